@@ -1,0 +1,58 @@
+"""lowshot: MetaVL and "Revisiting Sample Size Determination in NLU", from download to figure."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+# Validates the config, merged over config/config.yaml, and makes the `plan` that rules consult.
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/metavl.smk"
+include: "rules/samplesize.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    """Every table and figure, the comparison with the papers, and the report."""
+    default_target: True
+    input:
+        tables_of(*PAPERS),
+        figures_of(*PAPERS),
+        rules.compare.output.comparison,
+        rules.write_report.output.page,
+
+
+rule data:
+    """Download, verify and prepare the datasets, and fetch the pretrained models."""
+    input:
+        prepared_data(),
+
+
+rule metavl:
+    """MetaVL's tables and figures."""
+    input:
+        tables_of("metavl"),
+        figures_of("metavl"),
+
+
+rule samplesize:
+    """The sample-size paper's tables and figures."""
+    input:
+        tables_of("samplesize"),
+        figures_of("samplesize"),
+
+
+rule tables:
+    input:
+        tables_of(*PAPERS),
+
+
+rule figures:
+    input:
+        figures_of(*PAPERS),
+
+
+rule report:
+    input:
+        rules.write_report.output.page,

@@ -1,0 +1,218 @@
+# The papers' full scale, and the default of every key. Other configs are merged over this one.
+# Where a value comes from: [paper], the authors' [code], or [ours]. See docs/methods.md.
+
+format: 1 # of this file
+run: paper # results go to results/<run>/
+papers: [metavl, samplesize]
+
+# A dataset with a folder under data_root is read from there; the others are downloaded from
+# config/sources.yaml, or from <mirror>/<folder>/<file>. See docs/data.md.
+data_root: null
+mirror: null
+generated_data: null # config/demo.yaml shows its keys
+
+metavl:
+  # Each is a hub name, a name@revision or a folder.
+  language_models:
+    base: openai-community/gpt2-medium
+    large: EleutherAI/gpt-j-6b@b71ae8bc86cac13154e03e92b5855203086b722e # its float16 weights
+
+  encoders:
+    main:
+      library: open_clip # or timm
+      source: timm/resnet50x16_clip.openai
+      image_size: 384
+      grid: null # pool the features to grid x grid tokens; null keeps RN50x16's 12 x 12
+      trainable: true # false computes each image's features once
+
+  # Keys of a model: label, language_model (base), meta_trained (false), encoder (main),
+  # adapters (false), shots (all below), and align, which overrides `align` below.
+  # Set a model or a dataset to null to drop it.
+  models:
+    frozen_a: {label: Frozen_A}
+    frozen_a_adapters: {label: Frozen_A + adapters, adapters: true}
+    frozen_b: {label: Frozen_B, language_model: large, shots: [3]}
+    metavl: {label: MetaVL, meta_trained: true}
+    metavl_adapters: {label: MetaVL + adapters, meta_trained: true, adapters: true}
+    metavl_half: {label: MetaVL 50%, meta_trained: true, shots: [3], align: {caption_share: 0.5}}
+
+  tasks:
+    folder: metaicl
+    rows_per_task: 16384 # [code]
+    # MetaICL's hr_to_lr [ours]: the paper's instruction variant has no complete public source.
+    names: [
+      ade_corpus_v2-classification, ag_news, amazon_polarity, anli, art, biomrc, circa,
+      cosmos_qa, dbpedia_14, discovery, emo, emotion, freebase_qa, gigaword, glue-mnli,
+      glue-qnli, glue-qqp, glue-sst2, google_wellformed_query, hate_speech_offensive,
+      hatexplain, hellaswag, hotpot_qa, imdb, kilt_ay2, kilt_fever, kilt_hotpotqa, kilt_nq,
+      kilt_trex, kilt_zsre, lama-conceptnet, lama-trex, liar, paws, piqa, quail, quoref,
+      race-high, race-middle, ropes, sciq, scitail, search_qa, social_i_qa, squad-no_context,
+      squad-with_context, superglue-record, swag, tab_fact, tweet_eval-emoji,
+      tweet_eval-offensive, tweet_eval-sentiment, tweet_qa, wiki_qa, wikisql, wino_grande,
+      wiqa, xsum, yahoo_answers_topics, yelp_polarity, yelp_review_full
+    ]
+
+  meta_train:
+    demonstrations: 16 # [code]
+    max_example_tokens: 256 # [code]
+    max_sequence_tokens: 1024 # [code]
+    steps: 80000 # [paper]
+    batch_size: 8 # [paper]
+    learning_rate: 1.0e-5 # [paper], falling linearly to 0 [code]
+    betas: [0.9, 0.995] # [code]
+    clip_norm: 1.0 # [code]
+    seed: 1 # [code]
+
+  captions:
+    folder: coco
+    year: 2017 # [code]; 2014 keeps the VQA and OK-VQA test images out of training
+    train_images: null # null takes all
+    validation_images: 1000 # [ours]
+    seed: 0
+
+  align:
+    prefix:
+      dropout: 0.1 # [code]
+      input_norm: false # a LayerNorm before the projection too
+      initial_gain: 1.0 # of the LayerNorm after it
+    adapter_reduction: 4 # [code] an adapter is this many times narrower than the language model
+    caption_share: 1.0 # of the training images
+    max_caption_tokens: 128 # [ours]
+    epochs: 8 # [paper] an epoch shows each image once, with one of its captions
+    batch_size: 32 # [paper]
+    prefix_learning_rate: 5.0e-5 # [paper] also the adapters'
+    encoder_learning_rate: 2.0e-6 # [paper]
+    decay_steps: 300000 # [code] where the rates would reach 0; null is the last step
+    betas: [0.9, 0.95] # [code]
+    clip_norm: 1.0 # [code]
+    live_batch_norm: false # [ours] true in the authors' code
+    language_model_dropout: false # [ours] true in the authors' code
+    validate_every_steps: 500 # [ours]
+    keep: best # [code] by validation loss; or last
+    seed: 0
+
+  # Further keys: test_questions and train_questions (a seeded draw; null takes all) and seed.
+  # `subset` is the authors' list of 5,000 test questions; null draws from the whole split.
+  # `candidates` keeps that many of the commonest training answers; null keeps all.
+  datasets:
+    vqa:
+      label: VQA
+      folder: vqav2
+      image_folder: coco
+      layout: vqa
+      train_files: [v2_OpenEnded_mscoco_train2014_questions.json, v2_mscoco_train2014_annotations.json]
+      test_files: [v2_OpenEnded_mscoco_val2014_questions.json, v2_mscoco_val2014_annotations.json]
+      gold: majority # multiple_choice_answer, else the commonest
+      subset: val_vqa_5000.csv
+      test_questions: 5000
+      candidates: 3129
+    okvqa:
+      label: OK-VQA
+      folder: okvqa
+      image_folder: coco
+      layout: vqa
+      train_files: [OpenEnded_mscoco_train2014_questions.json, mscoco_train2014_annotations.json]
+      test_files: [OpenEnded_mscoco_val2014_questions.json, mscoco_val2014_annotations.json]
+      gold: first
+      subset: val_ok_5000.csv
+      test_questions: 5000
+    gqa:
+      label: GQA
+      folder: gqa
+      image_folder: gqa
+      layout: gqa
+      train_files: [train_balanced_questions.json]
+      test_files: [val_balanced_questions.json]
+      subset: val_gqa_5000.csv
+      test_questions: 5000
+
+  shots: [0, 1, 2, 3]
+
+  predict:
+    prompt: # [code] nothing else is put between the pieces
+      before_image: "Please answer the question."
+      demonstration: "Question: {question} Answer: {answer}"
+      query: "Question: {question} Answer:"
+    max_new_tokens: 7 # [code]
+    temperature: 0 # [ours] greedy; the authors sample at 0.1
+    seed: 0 # of the demonstrations and of any sampling
+
+  embedder: sentence-transformers/paraphrase-MiniLM-L6-v2@3bf4ae7445aa77c8daaef06518dd78baffff53c9
+  scorer: authors # leads the tables and figures; or matched, or vqa
+  intervals: {resamples: 2000, seed: 0}
+  examples: {per_figure: 4, seed: 0}
+
+samplesize:
+  # Further keys: train and test (the files' stems), label_column (label), text_columns ([text]),
+  # and columns, which names the columns of a file that has no header.
+  # max_tokens and descent_rate are from the authors' code.
+  datasets:
+    imdb: {label: IMDB, folder: imdb, max_tokens: 100, descent_rate: 0.01}
+    sst2:
+      label: SST-2
+      folder: sst2
+      test: dev # [code] the test labels are not public
+      text_columns: [sentence]
+      max_tokens: 20
+      descent_rate: 0.001
+    ag_news:
+      label: AG News
+      folder: ag_news
+      columns: [label, title, description]
+      text_columns: [title, description]
+      max_tokens: 20
+      descent_rate: 0.001
+    dbpedia:
+      label: DBpedia
+      folder: dbpedia_14
+      columns: [label, title, content]
+      text_columns: [title, content]
+      max_tokens: 10
+      descent_rate: 0.001
+
+  splits:
+    train_rows: null # a seeded draw; null takes all
+    test_rows: null
+    pool_share: 0.7 # [code] of the training rows: this is "100%"
+    validation_rows: 2000 # [ours] at most, from the rows that the pool leaves
+    seed: 1234
+
+  vocabulary_size: 30522 # [code]
+  lowercase: false # [code]
+
+  # The authors' 29, and 75.
+  percentages: [
+    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 17, 21, 25, 28, 34, 40, 43, 47, 50,
+    55, 60, 65, 70, 75, 80, 85, 90, 95, 100
+  ]
+  seeds: [0, 1, 2] # [paper]
+
+  classifier: {width: 1000, feed_forward: 1820, layers: 6, heads: 4, dropout: 0.2} # [paper]
+
+  training:
+    learning_rate: 1.0e-5 # [paper]
+    batch_size: 8 # [paper]
+    max_epochs: 200 # [paper]
+    patience: 15 # [ours] epochs without a better validation loss; null never stops early
+    keep: best # [paper] by validation loss; or last
+    nested_subsets: true # [ours] the authors draw each size afresh
+
+  fit:
+    pilot_percent: 10 # [paper]
+    large_pilot_percent: 50 # [paper] Table 6
+    sparse_pilot: [5, 10, 25, 50] # [paper] Tables 3 and 5
+    test_from_percent: 55 # [paper]
+    descent_steps: 5000 # [code]
+    max_evaluations: 1000000 # [code] of least squares
+    alpha: 0.2 # [paper] Table 2
+    other_alphas: [0.1, 0.3] # [paper] Table 4
+
+# How jobs run. Changing these reruns nothing. Runtimes are requests, in minutes.
+compute:
+  precision: auto # bf16 on a GPU that has it, else fp32; or bf16, or fp32
+  checkpoint_minutes: 15
+  meta_train: {threads: 4, mem_mb: 24000, runtime: 2880, device_batch_size: 2}
+  encode_images: {threads: 4, mem_mb: 8000, runtime: 240, device_batch_size: 64}
+  align: {threads: 4, mem_mb: 40000, runtime: 2880, device_batch_size: 8}
+  predict: {threads: 4, mem_mb: 40000, runtime: 240, device_batch_size: 16}
+  train_classifier: {threads: 1, mem_mb: 6000, runtime: 2880, device_batch_size: 256}

@@ -1,0 +1,55 @@
+# Generated scenes and texts with small pretrained models: minutes on two cores.
+# It shows that every stage works, and says nothing about the papers' claims.
+
+run: demo
+
+generated_data:
+  train_scenes: 240
+  val_scenes: 24
+  task_rows: 200
+  train_texts: 3000
+  test_texts: 500
+  seed: 0
+
+metavl:
+  language_models:
+    base: distilbert/distilgpt2
+    large: openai-community/gpt2
+  encoders:
+    main: {library: timm, source: timm/resnet18.a1_in1k, image_size: 96, grid: 1, trainable: false}
+  tasks:
+    names: [scene_facts, scene_knowledge, scene_reasoning]
+  meta_train:
+    demonstrations: 2
+    max_example_tokens: 48
+    max_sequence_tokens: 144
+    steps: 16
+    batch_size: 4
+    learning_rate: 1.0e-4
+  align:
+    prefix: {input_norm: true, initial_gain: 0.15}
+    epochs: 2
+    batch_size: 12
+    prefix_learning_rate: 3.0e-3
+    decay_steps: null
+    validate_every_steps: 20
+  datasets:
+    vqa: {subset: null, test_questions: 20}
+    okvqa: {subset: null, test_questions: 20}
+    gqa: {subset: null, test_questions: 20}
+  embedder: sentence-transformers/all-MiniLM-L6-v2
+
+samplesize:
+  splits: {validation_rows: 200}
+  percentages: [2, 5, 7, 10, 25, 50, 75, 100]
+  seeds: [0]
+  classifier: {width: 32, feed_forward: 64, layers: 1, heads: 2, dropout: 0.1}
+  training: {learning_rate: 5.0e-3, batch_size: 32, max_epochs: 30, patience: 3}
+  fit: {max_evaluations: 1000}
+
+compute:
+  meta_train: {threads: 1, mem_mb: 3000, runtime: 10, device_batch_size: 4}
+  encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
+  align: {threads: 1, mem_mb: 2000, runtime: 10, device_batch_size: 24}
+  predict: {threads: 1, mem_mb: 2000, runtime: 10, device_batch_size: 32}
+  train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}

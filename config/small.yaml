@@ -1,0 +1,62 @@
+# Real data and small pretrained models: about an hour on two cores.
+# Without data_root, this downloads the official archives (see docs/data.md).
+
+run: small
+
+metavl:
+  language_models:
+    base: distilbert/distilgpt2
+    large: openai-community/gpt2
+  encoders:
+    main: {library: timm, source: timm/resnet18.a1_in1k, image_size: 160, grid: 2, trainable: false}
+  tasks:
+    rows_per_task: 2000
+    names: [
+      ade_corpus_v2-classification, ag_news, anli, art, circa, cosmos_qa, dbpedia_14,
+      discovery, emo, emotion, freebase_qa, glue-mnli, glue-qnli, glue-qqp, glue-sst2,
+      google_wellformed_query, hellaswag, hotpot_qa, imdb, kilt_ay2, kilt_fever,
+      kilt_hotpotqa, kilt_nq, kilt_trex, kilt_zsre, lama-conceptnet, lama-trex, liar, paws,
+      piqa, quail, quoref, race-high, race-middle, ropes, sciq, scitail, social_i_qa,
+      squad-no_context, squad-with_context, superglue-record, swag, tab_fact, wiki_qa,
+      wikisql, wino_grande, wiqa, xsum, yelp_polarity, yelp_review_full
+    ]
+  meta_train:
+    demonstrations: 3
+    max_example_tokens: 64
+    max_sequence_tokens: 256
+    steps: 120
+    learning_rate: 5.0e-5
+  captions: {year: 2014, train_images: 1500, validation_images: 256}
+  align:
+    # These two let a few hundred steps suffice.
+    prefix: {input_norm: true, initial_gain: 0.15}
+    epochs: 2
+    batch_size: 16
+    prefix_learning_rate: 1.0e-3
+    decay_steps: null
+    validate_every_steps: 60
+  datasets:
+    vqa: {subset: null, test_questions: 640, train_questions: 2000}
+    okvqa: {subset: null, test_questions: 200, train_questions: 1000}
+    gqa: {subset: null, test_questions: 120, train_questions: 500}
+  embedder: sentence-transformers/all-MiniLM-L6-v2
+
+samplesize:
+  datasets:
+    # Without titles, which most rows of some published samples lack.
+    ag_news: {text_columns: [description]}
+    dbpedia: {text_columns: [content]}
+  splits: {train_rows: 20000, test_rows: 5000, validation_rows: 500}
+  vocabulary_size: 8000
+  lowercase: true
+  seeds: [0, 1]
+  classifier: {width: 32, feed_forward: 64, layers: 1, heads: 2, dropout: 0.1}
+  training: {learning_rate: 3.0e-3, batch_size: 32, max_epochs: 30, patience: 2}
+  fit: {max_evaluations: 5000}
+
+compute:
+  meta_train: {threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 4}
+  encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
+  align: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 16}
+  predict: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 64}
+  train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}

@@ -1,0 +1,134 @@
+"""Getting the datasets and pretrained models, and preparing the datasets."""
+
+
+rule download:
+    output:
+        file=f"{DOWNLOAD_FOLDER}/{{folder}}/{{file}}",
+    log:
+        f"{DOWNLOAD_FOLDER}/logs/{{folder}}/{{file}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=720,
+    params:
+        **plan.params(plan.origins.download),
+    shell:
+        SHELL
+
+
+rule fetch_model:
+    output:
+        manifest=f"{DOWNLOAD_FOLDER}/models/{{kind}}/{{name}}/manifest.json",
+    log:
+        f"{DOWNLOAD_FOLDER}/logs/models/{{kind}}/{{name}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=360,
+    params:
+        **plan.params(plan.pretrained.fetch_model),
+    shell:
+        SHELL
+
+
+rule generate_data:
+    output:
+        folder=directory(f"{RUN}/generate_data/{{folder}}"),
+        record=f"{RUN}/records/generate_data/{{folder}}.json",
+    log:
+        f"{RUN}/logs/generate_data/{{folder}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        **plan.params(plan.origins.generate_data),
+    shell:
+        SHELL
+
+
+rule prepare_tasks:
+    input:
+        data=lambda _: metavl.tasks().inputs,
+    output:
+        tasks=f"{RUN}/prepare_tasks/tasks.parquet",
+        record=f"{RUN}/prepare_tasks/record.json",
+    log:
+        f"{RUN}/logs/prepare_tasks.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=6000,
+        runtime=30,
+    params:
+        **plan.params(metavl.prepare_tasks),
+    shell:
+        SHELL
+
+
+rule prepare_captions:
+    input:
+        data=lambda _: inputs_of([metavl.captions(), metavl.images(CAPTIONS)]),
+    output:
+        captions=f"{RUN}/prepare_captions/captions.parquet",
+        record=f"{RUN}/prepare_captions/record.json",
+    log:
+        f"{RUN}/logs/prepare_captions.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 4
+    resources:
+        mem_mb=3000,
+        runtime=120,
+    params:
+        **plan.params(metavl.prepare_captions),
+    shell:
+        SHELL
+
+
+rule prepare_questions:
+    input:
+        data=lambda w: inputs_of(metavl.question_files(w.dataset).values()),
+    output:
+        questions=f"{RUN}/prepare_questions/{{dataset}}/questions.parquet",
+        candidates=f"{RUN}/prepare_questions/{{dataset}}/candidates.json",
+        record=f"{RUN}/prepare_questions/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/prepare_questions/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 4
+    resources:
+        mem_mb=4000,
+        runtime=120,
+    params:
+        **plan.params(metavl.prepare_questions),
+    shell:
+        SHELL
+
+
+rule prepare_texts:
+    input:
+        data=lambda w: samplesize.texts(w.dataset).inputs,
+    output:
+        texts=f"{RUN}/prepare_texts/{{dataset}}/texts.parquet",
+        record=f"{RUN}/prepare_texts/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/prepare_texts/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        **plan.params(samplesize.prepare_texts),
+    shell:
+        SHELL

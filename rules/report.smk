@@ -1,0 +1,93 @@
+"""Tables, figures and the report. These read small result files only."""
+
+
+localrules:
+    table,
+    figure,
+    compare,
+    write_report,
+
+
+rule table:
+    input:
+        unpack(lambda w: result_files(w.paper)),
+    output:
+        csv=f"{RUN}/tables/{{paper}}_table{{number}}.csv",
+        md=f"{RUN}/tables/{{paper}}_table{{number}}.md",
+        tex=f"{RUN}/tables/{{paper}}_table{{number}}.tex",
+        record=f"{RUN}/records/table/{{paper}}_table{{number}}.json",
+    log:
+        f"{RUN}/logs/table/{{paper}}_table{{number}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        **plan.params(plan.report.table),
+    shell:
+        SHELL
+
+
+rule figure:
+    input:
+        unpack(lambda w: result_files(w.paper)),
+    output:
+        pdf=f"{RUN}/figures/{{paper}}_figure{{number}}.pdf",
+        png=f"{RUN}/figures/{{paper}}_figure{{number}}.png",
+        record=f"{RUN}/records/figure/{{paper}}_figure{{number}}.json",
+    log:
+        f"{RUN}/logs/figure/{{paper}}_figure{{number}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        **plan.params(plan.report.figure),
+    shell:
+        SHELL
+
+
+rule compare:
+    input:
+        **result_files(*PAPERS),
+    output:
+        comparison=f"{RUN}/comparison.csv",
+        record=f"{RUN}/records/compare.json",
+    log:
+        f"{RUN}/logs/compare.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        **plan.params(plan.report.compare),
+    shell:
+        SHELL
+
+
+rule write_report:
+    input:
+        **result_files(*PAPERS),
+        comparison=rules.compare.output.comparison,
+        figures=figures_of(*PAPERS, kinds=["png"]),
+    output:
+        page=f"{RUN}/report.html",
+        record=f"{RUN}/records/write_report.json",
+    log:
+        f"{RUN}/logs/write_report.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        **plan.params(plan.report.write_report),
+    shell:
+        SHELL

@@ -1,0 +1,64 @@
+"""Sample size: a classifier for each dataset, percentage and seed, then the curves."""
+
+
+rule tokenize_texts:
+    input:
+        texts=rules.prepare_texts.output.texts,
+    output:
+        tokens=f"{RUN}/tokenize_texts/{{dataset}}/tokens.safetensors",
+        vocabulary=f"{RUN}/tokenize_texts/{{dataset}}/vocabulary.json",
+        record=f"{RUN}/tokenize_texts/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/tokenize_texts/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        **plan.params(samplesize.tokenize_texts),
+    shell:
+        SHELL
+
+
+rule train_classifier:
+    input:
+        tokens=rules.tokenize_texts.output.tokens,
+        vocabulary=rules.tokenize_texts.output.vocabulary,
+    output:
+        metrics=f"{RUN}/train_classifier/{{dataset}}/{{percent}}/{{seed}}/metrics.json",
+        record=f"{RUN}/train_classifier/{{dataset}}/{{percent}}/{{seed}}/record.json",
+    log:
+        f"{RUN}/logs/train_classifier/{{dataset}}/{{percent}}/{{seed}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: compute.train_classifier.threads
+    resources:
+        mem_mb=compute.train_classifier.mem_mb,
+        runtime=compute.train_classifier.runtime,
+        gpu=1,
+    params:
+        **plan.params(samplesize.train_classifier),
+    shell:
+        SHELL
+
+
+rule fit_curves:
+    input:
+        metrics=expand(rules.train_classifier.output.metrics, percent=samplesize.percentages, seed=samplesize.seeds, allow_missing=True),
+    output:
+        fits=f"{RUN}/fit_curves/{{dataset}}/fits.json",
+        record=f"{RUN}/fit_curves/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/fit_curves/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=120,
+    params:
+        **plan.params(samplesize.fit_curves),
+    shell:
+        SHELL

@@ -1,0 +1,1 @@
+"""Reproductions of two ACL 2023 papers on learning from little data."""

@@ -1,0 +1,1 @@
+"""What every stage shares: files, random streams, jobs and their records."""

@@ -1,0 +1,2 @@
+class LowshotError(Exception):
+    """A failure that the user can mend. Its message is shown alone, with no traceback."""

@@ -1,0 +1,74 @@
+"""Atomic writes, and the JSON result files."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lowshot.core.errors import LowshotError
+
+# The version of the stored formats that docs/results.md describes.
+FORMAT = 1
+
+Json = dict[str, Any]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def check_format(path: Path, found: object) -> None:
+    if str(found) != str(FORMAT):
+        raise LowshotError(
+            f"{path} has format {found}, and this version of lowshot reads format {FORMAT}. "
+            "Upgrade lowshot, or delete the file to have it made again."
+        )
+
+
+def _dump(content: Mapping[str, Any], indent: int | None) -> str:
+    return json.dumps({"format": FORMAT, **content}, indent=indent, allow_nan=False) + "\n"
+
+
+def _parse(path: Path, text: str) -> Json:
+    try:
+        content: Json = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise LowshotError(
+            f"{path} is damaged ({error}). Delete it to have it made again."
+        ) from error
+    check_format(path, content.pop("format", None))
+    return content
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, _dump(content, indent=1))
+
+
+def read_json(path: Path) -> Json:
+    return _parse(path, path.read_text(encoding="utf-8"))
+
+
+def write_json_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    write_text(path, "".join(_dump(row, indent=None) for row in rows))
+
+
+def read_json_lines(path: Path) -> list[Json]:
+    with path.open(encoding="utf-8") as lines:
+        return [_parse(path, line) for line in lines]

@@ -1,0 +1,55 @@
+"""Which software made a result."""
+
+import platform
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from lowshot.core.files import Json
+
+# Import name -> distribution, for the libraries that can change a result.
+_DISTRIBUTIONS = {
+    "lowshot": "lowshot",
+    "matplotlib": "matplotlib",
+    "numpy": "numpy",
+    "open_clip": "open_clip_torch",
+    "PIL": "pillow",
+    "pyarrow": "pyarrow",
+    "scipy": "scipy",
+    "sentence_transformers": "sentence-transformers",
+    "timm": "timm",
+    "tokenizers": "tokenizers",
+    "torch": "torch",
+    "torchvision": "torchvision",
+    "transformers": "transformers",
+}
+
+
+def git_commit() -> str | None:
+    """The checkout's commit, with `-dirty` after an edit; None for an installed package."""
+    checkout = Path(__file__).resolve().parents[3]
+    if not (checkout / ".git").exists():
+        return None
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        found = subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return found.stdout.strip()
+
+
+def _version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def software() -> Json:
+    loaded = [name for module, name in _DISTRIBUTIONS.items() if module in sys.modules]
+    return {
+        "git_commit": git_commit(),
+        "python": platform.python_version(),
+        "packages": {name: _version(name) for name in loaded},
+    }

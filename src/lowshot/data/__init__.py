@@ -1,0 +1,1 @@
+"""Downloading, reading and preparing the datasets."""

@@ -1,0 +1,1 @@
+"""Made-up stand-ins for the datasets, written in their official formats."""

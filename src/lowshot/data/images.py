@@ -1,0 +1,88 @@
+"""A dataset's images by id, read from loose files or straight from its zip archives."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from lowshot.core.digests import digest
+from lowshot.core.errors import LowshotError
+from lowshot.data.folder import IMAGE_SUFFIXES, DatasetFolder, Member, naming_damage
+
+# COCO's ids are the same in 2014 and 2017, so either year's files serve both years' captions.
+_NUMBERED = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)")
+
+
+def image_id(name: object) -> str:
+    """The id in a file's stem or an annotation: `COCO_val2014_000000000042` and 42 give `42`."""
+    numbered = _NUMBERED.fullmatch(str(name))
+    return numbered[1] if numbered else str(name)
+
+
+def to_rgb(image: Image.Image) -> Image.Image:
+    """The image as a viewer shows it: upright, and on white where it is transparent."""
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):
+        image = image.point(lambda level: level / 257)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+class ImageStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._members: dict[str, Member] = {}
+        for member in DatasetFolder(root).members():
+            if member.name.lower().endswith(IMAGE_SUFFIXES):
+                self._members.setdefault(image_id(member.name.rpartition(".")[0]), member)
+        # Kept open: reading a large archive's index takes about a second.
+        archives = {member.path for member in self._members.values() if member.inner}
+        self._zips = {path: zipfile.ZipFile(path) for path in archives if path.suffix == ".zip"}
+
+    def _read(self, image: str) -> bytes:
+        if image not in self._members:
+            raise LowshotError(f"{self._root} has no image with the id {image}.")
+        member = self._members[image]
+        if member.inner and member.path in self._zips:
+            with naming_damage(member):
+                return self._zips[member.path].read(member.inner)
+        return member.read()
+
+    def _decode(self, image: str, content: bytes) -> Image.Image:
+        try:
+            return to_rgb(Image.open(io.BytesIO(content)))
+        except (OSError, Image.DecompressionBombError) as error:
+            reason = "unknown format" if isinstance(error, UnidentifiedImageError) else error
+            raise LowshotError(f"{self._members[image]} is not readable ({reason}).") from error
+
+    def load(self, image: str) -> Image.Image:
+        return self._decode(image, self._read(image))
+
+    def check(self, images: Iterable[str], threads: int) -> str:
+        """Decode every image now, so that a bad one does not stop a training days later.
+
+        Returns a digest of them all, by which a table that lists them changes when they do.
+        """
+        problems = []
+
+        def checksum(image: str) -> int | None:
+            try:
+                content = self._read(image)
+                self._decode(image, content)
+            except LowshotError as error:
+                problems.append(str(error))
+                return None
+            return zlib.crc32(content)
+
+        with ThreadPoolExecutor(threads) as pool:
+            checksums = [*pool.map(checksum, sorted(set(images)))]
+        if problems:
+            listed = "".join(f"\n  {problem}" for problem in sorted(problems)[:10])
+            raise LowshotError(f"{len(problems)} image(s) must be added or replaced:{listed}")
+        return digest(checksums)

@@ -1,0 +1,46 @@
+"""A VQA dataset -> test questions, a pool of demonstrations, and candidate answers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from lowshot.core.files import write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import write_rows
+from lowshot.core.streams import shuffled
+from lowshot.data.folder import DatasetFolder
+from lowshot.data.images import ImageStore
+from lowshot.data.questions import Question, read_gqa, read_vqa, select_subset
+from lowshot.data.settings import Questions
+
+
+def _read(settings: Questions, root: Path, names: Sequence[str]) -> list[Question]:
+    folder = DatasetFolder(root)
+    members = [folder.require([name]) for name in names]
+    if settings.layout == "gqa":
+        return read_gqa(members[0])
+    return read_vqa(members[0], members[1], settings.gold)
+
+
+def commonest_answers(questions: Sequence[Question], limit: int | None) -> list[str]:
+    counts = Counter(question.answer for question in questions if question.answer.strip())
+    return sorted(counts, key=lambda answer: (-counts[answer], answer))[:limit]
+
+
+def prepare_questions(settings: Questions, job: Job) -> None:
+    test = _read(settings, job.folder("data"), settings.test_files)
+    if settings.subset:
+        subset = DatasetFolder(job.folder("subsets")).require([settings.subset])
+        test = select_subset(test, subset)[: settings.test_questions]
+    else:
+        test = shuffled(test, settings.test_questions, settings.seed, "test questions")
+    train = _read(settings, job.folder("data"), settings.train_files)
+    candidates = commonest_answers(train, settings.candidates)
+    train = shuffled(train, settings.train_questions, settings.seed, "train questions")
+
+    images = (question.image for question in test + train)
+    checked = ImageStore(job.folder("images")).check(images, job.execution.threads)
+    rows = [{"split": "test", **question._asdict()} for question in test]
+    rows += [{"split": "train", **question._asdict()} for question in train]
+    write_rows(job.outputs["questions"], rows, images=checked)
+    write_json(job.outputs["candidates"], {"candidates": candidates})

@@ -1,0 +1,63 @@
+"""A text classification dataset -> a pool to train on, a validation set and a test set."""
+
+from pathlib import Path
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.parquet import write_rows
+from lowshot.core.streams import shuffled
+from lowshot.data.folder import DatasetFolder
+from lowshot.data.names import REVIEW_PATH, table_names
+from lowshot.data.settings import Texts, TextSplits
+from lowshot.data.tables import decode, read_columns
+
+
+def read_texts(folder: DatasetFolder, settings: Texts, split: str) -> list[tuple[str, str]]:
+    """A split's (text, label) pairs, from a table or from IMDB's one file a review."""
+    member = folder.find(table_names(split))
+    if member is None:
+        return _read_reviews(folder, split)
+    wanted = [*settings.text_columns, settings.label_column]
+    pairs = []
+    for line, (*texts, label) in read_columns(member, wanted, settings.columns):
+        if not label.strip():
+            raise LowshotError(f"{member}, line {line}: no {settings.label_column}. Fill it in.")
+        pairs.append((" ".join(filter(None, map(str.strip, texts))), label.strip()))
+    return pairs
+
+
+def _read_reviews(folder: DatasetFolder, split: str) -> list[tuple[str, str]]:
+    files = folder.read_each(lambda path: bool((m := REVIEW_PATH.search(path)) and m[1] == split))
+    if not files:
+        raise folder.missing(table_names(split))
+    reviews = []
+    for path, content in files.items():
+        *_, label, name = path.split("/")
+        reviews.append((label == "pos", int(name.partition("_")[0]), decode(content).strip()))
+    return [(text, str(int(positive))) for positive, _, text in sorted(reviews)]
+
+
+def prepare_texts(settings: Texts, splits: TextSplits, root: Path, output: Path) -> None:
+    folder = DatasetFolder(root)
+    train, test = (read_texts(folder, settings, name) for name in (settings.train, settings.test))
+    labels = {label for _, label in train}
+    if len(labels) < 2:
+        raise LowshotError(f"every training row in {root} has the label {labels.pop()!r}.")
+    if unknown := {label for _, label in test} - labels:
+        raise LowshotError(
+            f"the test split in {root} has labels that the training split lacks: "
+            f"{sorted(unknown)[:10]}. Spell them alike in both."
+        )
+    train = shuffled(train, splits.train_rows, splits.seed, "pool")
+    # Rounded first: 0.7 * 84,000 is a hair under 58,800 in floating point.
+    pool_size = int(round(splits.pool_share * len(train), 6))
+    parts = {
+        "pool": train[:pool_size],
+        "validation": train[pool_size:][: splits.validation_rows],
+        "test": shuffled(test, splits.test_rows, splits.seed, "test"),
+    }
+    rows = [
+        {"split": split, "text": text, "label": label}
+        for split, pairs in parts.items()
+        for text, label in pairs
+    ]
+    write_rows(output, rows)

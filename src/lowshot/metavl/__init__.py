@@ -1,0 +1,1 @@
+"""MetaVL (Monajatipoor et al., 2023): meta-training, alignment and few-shot VQA."""

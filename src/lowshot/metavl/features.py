@@ -1,0 +1,74 @@
+"""From image ids to feature grids: through a live encoder, or from features computed once."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lowshot.core.files import atomic, read_json, write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import read_table
+from lowshot.core.progress import Progress
+from lowshot.data.images import ImageStore
+from lowshot.metavl.encoders import GridEncoder, load_encoder
+from lowshot.metavl.settings import Encoder
+from lowshot.training.devices import Compute
+from lowshot.training.loop import chunks
+
+
+class LiveFeatures(nn.Module):
+    def __init__(self, encoder: GridEncoder, images: ImageStore, threads: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.tokens, self.width = encoder.output_shape()
+        self._images, self._threads = images, threads
+
+    def forward(self, images: Sequence[str]) -> Tensor:
+        with ThreadPoolExecutor(self._threads) as pool:
+            pixels = [*pool.map(lambda id_: self.encoder.pixels(self._images.load(id_)), images)]
+        features: Tensor = self.encoder(torch.stack(pixels).to(next(self.parameters()).device))
+        return features
+
+
+class StoredFeatures(nn.Module):
+    def __init__(self, features: Path, index: Path) -> None:
+        super().__init__()
+        self._rows = {image: row for row, image in enumerate(read_json(index)["images"])}
+        self._features = np.load(features, mmap_mode="r")
+        _, self.tokens, self.width = self._features.shape
+
+    def forward(self, images: Sequence[str]) -> Tensor:
+        return torch.from_numpy(self._features[[self._rows[image] for image in images]]).float()
+
+
+Features = LiveFeatures | StoredFeatures
+
+
+def _live_features(settings: Encoder, job: Job) -> LiveFeatures:
+    encoder = load_encoder(job.input("encoder").parent, settings)
+    return LiveFeatures(encoder, ImageStore(job.folder("images")), job.execution.threads)
+
+
+def features_for(settings: Encoder, job: Job) -> Features:
+    if settings.trainable:
+        return _live_features(settings, job)
+    return StoredFeatures(job.input("features"), job.input("feature_index"))
+
+
+def encode_images(settings: Encoder, job: Job, compute: Compute) -> None:
+    """Store a frozen encoder's features, (images, tokens, width), for a prepared table's images."""
+    images = sorted(set(read_table(job.input("table"))["image"].to_pylist()))
+    live = _live_features(settings, job).to(compute.device)
+    progress, done = Progress("images", len(images)), 0
+    with atomic(job.outputs["features"]) as partial, torch.no_grad(), compute.autocast():
+        shape = (len(images), live.tokens, live.width)
+        stored = np.lib.format.open_memmap(partial, "w+", np.float16, shape)
+        for batch in chunks(images, compute.execution.device_batch_size):
+            stored[done : done + len(batch)] = live(batch).half().cpu().numpy()
+            done += len(batch)
+            progress.update(done)
+        stored.flush()
+    write_json(job.outputs["index_file"], {"images": images})

@@ -1,0 +1,92 @@
+"""A Hugging Face causal language model, and the loss on chosen tokens."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from lowshot.core.errors import LowshotError
+
+# The target at a position where there is no loss.
+NO_TARGET = -100
+
+
+class Tokenizer:
+    def __init__(self, folder: Path) -> None:
+        # `split_special_tokens`: "<|endoftext|>" in a question is text like any other.
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+            folder, local_files_only=True, split_special_tokens=True
+        )
+        self.end: int = self._tokenizer.eos_token_id
+
+    def encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+
+class LanguageModel(nn.Module):
+    """Takes embeddings, so that images can be mixed in, and computes logits only where asked."""
+
+    def __init__(self, network: transformers.PreTrainedModel) -> None:
+        super().__init__()
+        self.network = network
+        self.width: int = network.get_input_embeddings().embedding_dim
+        self.context: int = network.config.max_position_embeddings
+
+    @classmethod
+    def load(cls, folder: Path, dtype: torch.dtype = torch.float32) -> "LanguageModel":
+        transformers.logging.disable_progress_bar()
+        try:
+            network, loading = transformers.AutoModelForCausalLM.from_pretrained(
+                folder, dtype=dtype, local_files_only=True, output_loading_info=True
+            )
+        except (OSError, ValueError) as error:
+            reason = str(error).splitlines()[0]
+            raise LowshotError(f"{folder} is not a causal language model: {reason}") from error
+        if missing := sorted(loading["missing_keys"]):
+            raise LowshotError(f"{folder} lacks weights of a causal language model: {missing[:3]}")
+        return cls(network)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def embed(self, tokens: Sequence[int] | Tensor) -> Tensor:
+        ids = torch.as_tensor(tokens, dtype=torch.long, device=self.device)
+        embedded: Tensor = self.network.get_input_embeddings()(ids)
+        return embedded
+
+    def hidden(self, embeddings: Tensor, **cache_arguments: object) -> Tensor:
+        """(batch, positions, width) -> the same shape."""
+        output = self.network.base_model(
+            inputs_embeds=embeddings, use_cache=bool(cache_arguments), **cache_arguments
+        )
+        hidden: Tensor = output.last_hidden_state
+        return hidden
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        logits: Tensor = self.network.get_output_embeddings()(hidden)
+        return logits.float()
+
+    def pad(self, rows: Sequence[Sequence[int]], value: int = 0) -> Tensor:
+        """Pad on the right, where causal attention needs no mask."""
+        tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=value).to(self.device)
+
+    def token_losses(self, embeddings: Tensor, targets: Tensor) -> Tensor:
+        """The loss on each target, in row order. `targets[i, t]` is what follows position t."""
+        scored = targets != NO_TARGET
+        logits = self.logits(self.hidden(embeddings)[scored])
+        return nn.functional.cross_entropy(logits, targets[scored], reduction="none")
+
+    def require_fit(self, positions: int, what: str, cure: str) -> None:
+        if positions > self.context:
+            raise LowshotError(
+                f"{what} needs {positions} positions, and the language model has "
+                f"{self.context}. {cure}"
+            )

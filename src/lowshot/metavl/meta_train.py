@@ -1,0 +1,69 @@
+"""Meta-training a language model to learn in context, as MetaICL's direct method does."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import torch
+from torch import Tensor
+
+from lowshot.core.files import write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import read_table
+from lowshot.core.streams import derive_seed
+from lowshot.metavl.episodes import Episode, Episodes
+from lowshot.metavl.language_model import NO_TARGET, LanguageModel, Tokenizer
+from lowshot.metavl.settings import MetaTrain
+from lowshot.training.checkpoint import Checkpoint
+from lowshot.training.devices import Compute
+from lowshot.training.loop import Schedule, Trainer
+from lowshot.training.sampler import StepSampler
+from lowshot.training.weights import save_weights
+
+
+@dataclass
+class EpisodeObjective:
+    """The mean loss on each episode's last output, averaged over the episodes."""
+
+    model: LanguageModel
+    episodes: Episodes
+    sampler: StepSampler
+
+    def batch(self, step: int) -> list[Episode]:
+        episodes = [self.episodes.episode(query) for _, query in self.sampler.batch(step)]
+        # Like lengths side by side need less padding.
+        return sorted(episodes, key=lambda episode: len(episode.context) + len(episode.output))
+
+    def summed_loss(self, examples: Sequence[Episode]) -> Tensor:
+        unscored = [[NO_TARGET] * len(context) + output for context, output in examples]
+        tokens = self.model.pad([context + output for context, output in examples])
+        targets = self.model.pad(unscored, NO_TARGET)[:, 1:]
+        losses = self.model.token_losses(self.model.embed(tokens[:, :-1]), targets)
+        counts = (targets != NO_TARGET).sum(dim=1)
+        return (losses / counts.repeat_interleave(counts)).sum()
+
+    def weight(self, examples: Sequence[Episode]) -> float:
+        return len(examples)
+
+
+def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
+    torch.manual_seed(derive_seed(settings.seed, "meta_train"))
+    folder = job.input("language_model").parent
+    model = LanguageModel.load(folder).to(compute.device)
+    model.require_fit(
+        settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
+    )
+    rows = read_table(job.input("tasks")).to_pylist()
+    episodes = Episodes(rows, settings, Tokenizer(folder).encode)
+    sampler = StepSampler(len(rows), settings.batch_size, settings.seed)
+    history = Trainer(
+        model,
+        EpisodeObjective(model, episodes, sampler),
+        torch.optim.Adam(model.parameters(), settings.learning_rate, settings.betas, fused=True),
+        Schedule(settings.steps, decay_steps=settings.steps, clip_norm=settings.clip_norm),
+        compute,
+        Checkpoint.of(job),
+    ).run()
+    save_weights(job.outputs["weights"], model, job.settings)
+    first_batch = [episodes.members(query) for _, query in sampler.batch(0)]
+    shortest = min(first_batch, key=lambda members: sum(len(row["input"]) for row in members))
+    write_json(job.outputs["metrics"], {**asdict(history), "example": shortest})

@@ -1,0 +1,90 @@
+"""Choosing the real examples that the figures show, with thumbnails of their images."""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lowshot.core.files import Json, read_json, read_json_lines, write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import read_table
+from lowshot.core.streams import shuffled
+from lowshot.data.images import ImageStore
+from lowshot.metavl.scorers import short_answer
+from lowshot.metavl.settings import ExamplesJob
+from lowshot.metavl.vqa_metric import normalise
+
+_THUMBNAIL_PIXELS = 320
+
+
+def thumbnail(images: ImageStore, image: str) -> str:
+    picture, file = images.load(image), io.BytesIO()
+    picture.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
+    picture.save(file, "JPEG", quality=88)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _varied(rows: Sequence[Json], count: int) -> list[Json]:
+    """The first rows, but those with an answer not yet seen come before the rest."""
+    first_with_answer: dict[str, Json] = {}
+    for row in rows:
+        first_with_answer.setdefault(row["answer"], row)
+    return sorted(rows, key=lambda row: row is not first_with_answer[row["answer"]])[:count]
+
+
+def choose(rows: Sequence[Json], settings: ExamplesJob) -> dict[str, list[Json]]:
+    """Examples of each kind among one dataset's scored rows, at its highest shot count."""
+    most = max(row["shots"] for row in rows)
+    rows = shuffled([row for row in rows if row["shots"] == most], None, settings.seed, "examples")
+
+    def where(condition: Callable[[Json], bool]) -> list[Json]:
+        return [row for row in rows if condition(row)]
+
+    def an_annotator_agrees(row: Json) -> bool:
+        answer = short_answer(row["prediction"])
+        return answer not in ("", "yes", "no") and answer in map(normalise, row["answers"])
+
+    right = where(lambda row: row["scores"][settings.scorer] > 0)
+    # Those that every scorer accepts first: one rule's quirk makes a poor success.
+    plain = where(lambda row: all(row["scores"].values()))
+    successes = _varied(plain, settings.per_figure)
+    successes += _varied([r for r in right if not all(r["scores"].values())], settings.per_figure)
+    wrong = where(lambda row: row["scores"][settings.scorer] == 0)
+    return {
+        "any": rows[:1],
+        "successes": successes[: settings.per_figure],
+        "failures": where(lambda row: not any(row["scores"].values()))[:1],
+        "disputed": _varied([*filter(an_annotator_agrees, wrong)], settings.per_figure),
+    }
+
+
+def _illustrated(
+    kinds: dict[str, list[Json]], questions: Path, images: ImageStore
+) -> dict[str, list[Json]]:
+    pool = read_table(questions, "train")
+    row_of = {question_id: row for row, question_id in enumerate(pool["id"].to_pylist())}
+
+    def shown(row: Json) -> Json:
+        texts = {field: row[field] for field in ("image", "question", "answer")}
+        return {**texts, "thumbnail": thumbnail(images, row["image"])}
+
+    def example(row: Json) -> Json:
+        shots = [pool.slice(row_of[shot], 1).to_pylist()[0] for shot in row["shot_ids"]]
+        return {**row, **shown(row), "demonstrations": [*map(shown, shots)]}
+
+    return {kind: [*map(example, rows)] for kind, rows in kinds.items()}
+
+
+def pick_examples(settings: ExamplesJob, job: Job) -> None:
+    scored = read_json_lines(job.input("scored"))
+    datasets = {}
+    folders = job.options["question_images"].items()
+    for (dataset, folder), questions in zip(folders, job.inputs["questions"], strict=True):
+        kinds = choose([row for row in scored if row["dataset"] == dataset], settings)
+        datasets[dataset] = _illustrated(kinds, questions, ImageStore(Path(folder)))
+    caption = read_json(job.input("align_metrics"))["example"]
+    caption["thumbnail"] = thumbnail(ImageStore(job.folder("caption_images")), caption["image"])
+    meta_metrics = job.optional_input("meta_metrics")
+    episode = read_json(meta_metrics)["example"] if meta_metrics else None
+    examples = {"episode": episode, "caption": caption, "datasets": datasets}
+    write_json(job.outputs["examples"], examples)

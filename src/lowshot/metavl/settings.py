@@ -1,0 +1,121 @@
+"""Settings of the MetaVL stages. config/config.yaml explains each."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from lowshot.core.settings import Rate, Seed, Settings, Share
+
+Scorer = Literal["authors", "matched", "vqa"]
+
+
+class MetaTrain(Settings):
+    demonstrations: NonNegativeInt
+    max_example_tokens: Annotated[int, Field(ge=8)]
+    max_sequence_tokens: PositiveInt
+    steps: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    betas: tuple[Rate, Rate]
+    clip_norm: PositiveFloat | None
+    seed: Seed
+
+    @model_validator(mode="after")
+    def _an_example_fits(self) -> Self:
+        if self.max_sequence_tokens < self.max_example_tokens:
+            raise ValueError("max_sequence_tokens must be at least max_example_tokens")
+        return self
+
+
+class Encoder(Settings):
+    library: Literal["open_clip", "timm"]
+    image_size: Annotated[int, Field(ge=16)]
+    grid: PositiveInt | None = None
+    trainable: bool = True
+
+
+class Prefix(Settings):
+    dropout: Rate
+    input_norm: bool
+    initial_gain: PositiveFloat
+
+
+class Align(Settings):
+    prefix: Prefix
+    adapter_reduction: PositiveInt | None
+    caption_share: Share
+    max_caption_tokens: PositiveInt
+    epochs: PositiveFloat
+    batch_size: PositiveInt
+    prefix_learning_rate: PositiveFloat
+    encoder_learning_rate: PositiveFloat | None
+    decay_steps: PositiveInt | None
+    betas: tuple[Rate, Rate]
+    clip_norm: PositiveFloat | None
+    live_batch_norm: bool
+    language_model_dropout: bool
+    validate_every_steps: PositiveInt
+    keep: Literal["best", "last"]
+    seed: Seed
+
+
+class AlignJob(Settings):
+    align: Align
+    encoder: Encoder
+    # Set only where live BatchNorm statistics make the result depend on it.
+    device_batch_size: PositiveInt | None = None
+
+
+class Prompt(Settings):
+    before_image: str
+    demonstration: str
+    query: str
+
+    @model_validator(mode="after")
+    def _has_the_right_fields(self) -> Self:
+        for name, fields in (
+            ("before_image", set()),
+            ("demonstration", {"{question}", "{answer}"}),
+            ("query", {"{question}"}),
+        ):
+            if set(re.findall(r"\{\w*\}", getattr(self, name))) != fields:
+                allowed = " and ".join(sorted(fields, reverse=True)) or "none"
+                raise ValueError(f"the fields of `{name}` must be: {allowed}")
+        return self
+
+
+class Predict(Settings):
+    prompt: Prompt
+    max_new_tokens: PositiveInt
+    temperature: NonNegativeFloat
+    seed: Seed
+
+
+class PredictJob(Predict):
+    dataset: str
+
+
+class Intervals(Settings):
+    resamples: Annotated[int, Field(ge=100)]
+    seed: Seed
+
+
+class ScoreJob(Intervals):
+    model: str
+
+
+class Examples(Settings):
+    per_figure: Annotated[int, Field(ge=1, le=8)]
+    seed: Seed
+
+
+class ExamplesJob(Examples):
+    scorer: Scorer

@@ -1,0 +1,1 @@
+"""From a config to jobs. The Snakefile imports this, so nothing here loads torch."""

@@ -1,0 +1,110 @@
+"""Where each dataset comes from: `data_root`, the generator, or a download."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
+from lowshot.data.folder import DatasetFolder
+from lowshot.data.generated.generate_data import WRITERS
+from lowshot.data.settings import Checksum, Source
+from lowshot.pipeline.settings import DOWNLOADS, Config
+from lowshot.pipeline.spec import Spec, narrowed, plain
+from lowshot.pipeline.stamps import Stamps
+
+DOWNLOAD_FOLDER = f"results/{DOWNLOADS}"
+_TASK = "{task}"
+
+
+@dataclass(frozen=True)
+class Located:
+    folder: str
+    # What rules must make first; nothing for a user's own files.
+    inputs: list[str] = field(default_factory=list)
+    # What identifies a user's own files. As inputs, they would rerun everything when moved.
+    stamp: str | None = None
+
+
+def reading(settings: Json, located: Mapping[str, Located]) -> Spec:
+    """The Spec of a job that reads datasets: it is told their folders by these names."""
+    stamps = {name: each.stamp for name, each in located.items() if each.stamp}
+    folders = {name: each.folder for name, each in located.items()}
+    return Spec(settings | {"own_files": stamps}, options=folders)
+
+
+def inputs_of(located: Iterable[Located]) -> list[str]:
+    return sorted({path for each in located for path in each.inputs})
+
+
+class Origins:
+    def __init__(self, config: Config, stamps: Stamps) -> None:
+        self._config, self._stamps = config, stamps
+        self._root = Path(config.data_root).expanduser() if config.data_root else None
+        self._own_folders: dict[str, DatasetFolder] = {}
+        if self._root and not self._root.is_dir():
+            raise LowshotError(f"data_root is {self._root}, which is not a folder.")
+
+    def is_own(self, dataset: str) -> bool:
+        return bool(self._root and (self._root / dataset).is_dir())
+
+    def is_generated(self, dataset: str) -> bool:
+        return bool(self._config.generated_data) and dataset in WRITERS and not self.is_own(dataset)
+
+    def tables(
+        self, dataset: str, wanted: Sequence[Sequence[str]], downloads: Sequence[str] | None = None
+    ) -> Located:
+        """The files `wanted`, which come with `downloads`: by default, all but the images."""
+        if own := self._own(dataset):
+            return Located(str(own.root), stamp=self._stamps.of_tables(own, wanted))
+        return self._made(dataset, downloads or self._source_names(dataset, images=False))
+
+    def images(self, dataset: str) -> Located:
+        if own := self._own(dataset):
+            return Located(str(own.root), stamp=self._stamps.of_images(own))
+        return self._made(dataset, self._source_names(dataset, images=True))
+
+    def _own(self, dataset: str) -> DatasetFolder | None:
+        if self._root and self.is_own(dataset) and dataset not in self._own_folders:
+            self._own_folders[dataset] = DatasetFolder(self._root / dataset)
+        return self._own_folders.get(dataset)
+
+    def _source_names(self, dataset: str, images: bool) -> list[str]:
+        sources = self._config.sources.get(dataset, {})
+        return [name for name, source in sources.items() if source.images == images]
+
+    def _made(self, dataset: str, downloads: Sequence[str]) -> Located:
+        if self.is_generated(dataset):
+            folder = f"results/{self._config.run}/generate_data/{dataset}"
+            return Located(folder, [folder])
+        if not downloads:
+            raise LowshotError(
+                f"no source is known for {dataset}. Set `data_root` to a folder that has a "
+                f"folder {dataset} in it, or add the files to `sources`."
+            )
+        for name in downloads:
+            self.source(dataset, name)
+        folder = f"{DOWNLOAD_FOLDER}/{dataset}"
+        return Located(folder, [f"{folder}/{name}" for name in downloads])
+
+    def source(self, dataset: str, file: str) -> Source:
+        for name, source in self._config.sources.get(dataset, {}).items():
+            if name == file:
+                return source
+            if name.startswith(_TASK) and file.endswith(ending := name.removeprefix(_TASK)):
+                urls = [url.replace(_TASK, file.removesuffix(ending)) for url in source.urls]
+                return source.model_copy(update={"urls": urls})
+        raise LowshotError(
+            f"no source is known for {dataset}/{file}. Add it to `sources`, or use `data_root`."
+        )
+
+    def download(self, folder: str, file: str) -> Spec:
+        source, mirror = self.source(folder, file), self._config.mirror
+        urls = [f"{mirror.rstrip('/')}/{folder}/{quote(file)}"] if mirror else source.urls
+        return Spec(plain(narrowed(source, Checksum)), options={"urls": urls})
+
+    def generate_data(self, folder: str) -> Spec:
+        if not self._config.generated_data:
+            raise LowshotError(f"{folder} is not generated: `generated_data` is null.")
+        return Spec(plain(self._config.generated_data))

@@ -1,0 +1,62 @@
+"""Everything that the Snakefile asks of a config."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lowshot.core.errors import LowshotError
+from lowshot.pipeline.config import load_config, read_defaults
+from lowshot.pipeline.launch import Launcher, job_environment
+from lowshot.pipeline.metavl_jobs import MetaVLJobs
+from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
+from lowshot.pipeline.pretrained import Pretrained
+from lowshot.pipeline.report_jobs import ReportJobs
+from lowshot.pipeline.samplesize_jobs import SampleSizeJobs
+from lowshot.pipeline.stamps import Stamps
+
+
+class Plan:
+    def __init__(self, overrides: Mapping[str, Any], root: Path, use_conda: bool = False) -> None:
+        """Validate the config and find its data. `root` is the Snakefile's folder."""
+        defaults = read_defaults(root / "config")
+        self.config = config = load_config(defaults, overrides)
+        self.results = f"results/{config.run}"
+        stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
+        self.origins = Origins(config, stamps)
+        self.pretrained = Pretrained(stamps)
+        self.metavl = MetaVLJobs(config, self.origins, self.pretrained)
+        self.samplesize = SampleSizeJobs(config, self.origins)
+        self.report = ReportJobs(
+            config, load_config(defaults, {}), self.origins, self.metavl, self.samplesize, root / "config" / "published" / "tables.csv"
+        )
+        python = "python" if use_conda else sys.executable
+        launcher = Launcher(root / "workflow" / "scripts", config.compute, python, job_environment())
+        self.params = launcher.params
+
+        self._manifests = self.metavl.manifests() if "metavl" in config.papers else []
+        papers = [getattr(self, paper) for paper in config.papers]
+        self._data_inputs = inputs_of(each for jobs in papers for each in jobs.located())
+        folders = sorted({folder for jobs in papers for folder in jobs.folders()})
+        if config.data_root and not any(map(self.origins.is_own, folders)):
+            raise LowshotError(
+                f"data_root is {config.data_root}, which has none of the folders "
+                f"{', '.join(folders)}. Give the folder that holds them."
+            )
+
+    def download_notice(self) -> str | None:
+        """What a whole run would still download."""
+        missing = [path for path in map(Path, self._data_inputs) if not path.exists()]
+        files = [path for path in missing if path.is_relative_to(DOWNLOAD_FOLDER)]
+        sizes = [self.origins.source(path.parent.name, path.name).bytes for path in files]
+        models = [path.parent.name for path in map(Path, self._manifests) if not path.exists()]
+        hub = [name.replace("--", "/") for name in models if not name.startswith("folder-")]
+        lines = []
+        if files:
+            datasets = ", ".join(sorted({path.parent.name for path in files}))
+            unknown = f", and {sizes.count(None)} files of unknown size" if None in sizes else ""
+            gigabytes = sum(filter(None, sizes)) / 1e9
+            lines.append(f"Datasets to download: {gigabytes:.1f} GB{unknown} ({datasets}).")
+        if hub:
+            lines.append(f"Models to download: {', '.join(hub)}.")
+        return "\n".join(lines) or None

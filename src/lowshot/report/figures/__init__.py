@@ -1,0 +1,1 @@
+"""One module a figure of the papers, each with a `draw` function."""

@@ -1,0 +1,50 @@
+"""The paper's classifier: a standard Transformer encoder, trained from scratch."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from lowshot.samplesize.settings import Architecture
+from lowshot.samplesize.tokenize_texts import PADDING
+
+
+def sinusoids(positions: int, width: int) -> Tensor:
+    """(positions, width), as in Vaswani et al. (2017)."""
+    frequencies = 10_000 ** (-torch.arange(0, width, 2) / width)
+    angles = torch.arange(positions)[:, None] * frequencies
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :width]
+
+
+class TransformerClassifier(nn.Module):
+    positions: Tensor
+
+    def __init__(
+        self, settings: Architecture, vocabulary_size: int, max_tokens: int, classes: int
+    ) -> None:
+        super().__init__()
+        width = settings.width
+        self.embedding = nn.Embedding(vocabulary_size, width)
+        # Of unit size once scaled by sqrt(width), like the positions that they are added to.
+        nn.init.normal_(self.embedding.weight, std=width**-0.5)
+        self.register_buffer("positions", sinusoids(max_tokens, width), persistent=False)
+        self.dropout = nn.Dropout(settings.dropout)
+        # Not nn.TransformerEncoder, which starts every layer from the same weights.
+        self.layers = nn.ModuleList(
+            nn.TransformerEncoderLayer(
+                width, settings.heads, settings.feed_forward, settings.dropout, batch_first=True
+            )
+            for _ in range(settings.layers)
+        )
+        self.head = nn.Linear(width, classes)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """(batch, tokens) -> logits (batch, classes), from the mean over the real tokens."""
+        padding = ids == PADDING
+        scaled = self.embedding(ids) * math.sqrt(self.embedding.embedding_dim)
+        hidden = self.dropout(scaled + self.positions[: ids.shape[1]])
+        for layer in self.layers:
+            hidden = layer(hidden, src_key_padding_mask=padding)
+        total = hidden.masked_fill(padding[..., None], 0).sum(dim=1)
+        logits: Tensor = self.head(total / (~padding).sum(dim=1, keepdim=True))
+        return logits

@@ -1,0 +1,61 @@
+"""Settings of the sample-size stages. config/config.yaml explains each."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from lowshot.core.settings import Rate, Seed, Settings
+
+Percent = Annotated[float, Field(ge=0.001, le=100)]
+
+
+class Tokenize(Settings):
+    max_tokens: PositiveInt
+    vocabulary_size: Annotated[int, Field(ge=3)]
+    lowercase: bool
+
+
+class Architecture(Settings):
+    width: PositiveInt
+    feed_forward: PositiveInt
+    layers: PositiveInt
+    heads: PositiveInt
+    dropout: Rate
+
+    @model_validator(mode="after")
+    def _heads_divide_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        return self
+
+
+class Training(Settings):
+    learning_rate: PositiveFloat
+    batch_size: PositiveInt
+    max_epochs: PositiveInt
+    patience: PositiveInt | None
+    keep: Literal["best", "last"]
+    nested_subsets: bool
+
+
+class ClassifierJob(Settings):
+    classifier: Architecture
+    training: Training
+    percent: Percent
+    seed: Seed
+
+
+class Fit(Settings):
+    pilot_percent: Percent
+    large_pilot_percent: Percent
+    sparse_pilot: Annotated[list[Percent], Field(min_length=2)]
+    test_from_percent: Percent
+    descent_steps: PositiveInt
+    max_evaluations: PositiveInt
+    alpha: PositiveFloat
+    other_alphas: list[PositiveFloat]
+
+
+class FitJob(Fit):
+    dataset: str
+    descent_rate: PositiveFloat

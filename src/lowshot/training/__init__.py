@@ -1,0 +1,1 @@
+"""The training loop and the devices that it runs on."""

@@ -1,0 +1,15 @@
+"""Align one model on captions."""
+
+from lowshot.core.job import Job, run
+from lowshot.metavl.align import align
+from lowshot.metavl.settings import AlignJob
+from lowshot.training.devices import compute_for
+
+
+def main(job: Job) -> None:
+    with compute_for(job) as compute:
+        align(AlignJob(**job.settings), job, compute)
+
+
+if __name__ == "__main__":
+    run(main)

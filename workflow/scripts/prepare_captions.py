@@ -1,0 +1,14 @@
+"""Prepare the captions, and check their images."""
+
+from lowshot.core.job import Job, run
+from lowshot.data.prepare_captions import prepare_captions
+from lowshot.data.settings import Captions
+
+
+def main(job: Job) -> None:
+    settings = Captions(**job.settings["captions"])
+    prepare_captions(settings, job.folder("data"), job.outputs["captions"], job.execution.threads)
+
+
+if __name__ == "__main__":
+    run(main)

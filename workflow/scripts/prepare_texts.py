@@ -1,0 +1,14 @@
+"""Prepare one text classification dataset."""
+
+from lowshot.core.job import Job, run
+from lowshot.data.prepare_texts import prepare_texts
+from lowshot.data.settings import Texts, TextSplits
+
+
+def main(job: Job) -> None:
+    texts, splits = Texts(**job.settings["texts"]), TextSplits(**job.settings["splits"])
+    prepare_texts(texts, splits, job.folder("data"), job.outputs["texts"])
+
+
+if __name__ == "__main__":
+    run(main)
