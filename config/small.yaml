@@ -24,7 +24,7 @@ metavl:
     demonstrations: 3
     max_example_tokens: 64
     max_sequence_tokens: 256
-    steps: 120
+    steps: 100
     learning_rate: 5.0e-5
   captions: {year: 2014, train_images: 1500, validation_images: 256}
   align:

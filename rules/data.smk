@@ -83,7 +83,7 @@ rule prepare_captions:
         f"{RUN}/logs/prepare_captions.log",
     conda:
         "../envs/light.yaml"
-    threads: 4
+    threads: 1
     resources:
         mem_mb=3000,
         runtime=120,
@@ -104,7 +104,7 @@ rule prepare_questions:
         f"{RUN}/logs/prepare_questions/{{dataset}}.log",
     conda:
         "../envs/light.yaml"
-    threads: 4
+    threads: 1
     resources:
         mem_mb=4000,
         runtime=120,

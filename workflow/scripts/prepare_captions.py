@@ -7,7 +7,7 @@ from lowshot.data.settings import Captions
 
 def main(job: Job) -> None:
     settings = Captions(**job.settings["captions"])
-    prepare_captions(settings, job.folder("data"), job.outputs["captions"], job.execution.threads)
+    prepare_captions(settings, job.folder("data"), job.outputs["captions"])
 
 
 if __name__ == "__main__":

@@ -28,9 +28,7 @@ def naming_damage(name: object) -> Iterator[None]:
 
 
 def _is_hidden(name: str) -> bool:
-    return any(
-        part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts
-    )
+    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -64,25 +63,20 @@ class ImageStore:
     def load(self, image: str) -> Image.Image:
         return self._decode(image, self._read(image))
 
-    def check(self, images: Iterable[str], threads: int) -> str:
+    def check(self, images: Iterable[str]) -> str:
         """Decode every image now, so that a bad one does not stop a training days later.
 
         Returns a digest of them all, by which a table that lists them changes when they do.
         """
-        problems = []
-
-        def checksum(image: str) -> int | None:
+        problems, checksums = [], []
+        for image in sorted(set(images)):
             try:
                 content = self._read(image)
                 self._decode(image, content)
+                checksums.append(zlib.crc32(content))
             except LowshotError as error:
                 problems.append(str(error))
-                return None
-            return zlib.crc32(content)
-
-        with ThreadPoolExecutor(threads) as pool:
-            checksums = [*pool.map(checksum, sorted(set(images)))]
         if problems:
-            listed = "".join(f"\n  {problem}" for problem in sorted(problems)[:10])
+            listed = "".join(f"\n  {problem}" for problem in problems[:10])
             raise LowshotError(f"{len(problems)} image(s) must be added or replaced:{listed}")
         return digest(checksums)

@@ -39,7 +39,7 @@ def prepare_questions(settings: Questions, job: Job) -> None:
     train = shuffled(train, settings.train_questions, settings.seed, "train questions")
 
     images = (question.image for question in test + train)
-    checked = ImageStore(job.folder("images")).check(images, job.execution.threads)
+    checked = ImageStore(job.folder("images")).check(images)
     rows = [{"split": "test", **question._asdict()} for question in test]
     rows += [{"split": "train", **question._asdict()} for question in train]
     write_rows(job.outputs["questions"], rows, images=checked)

@@ -78,7 +78,7 @@ class Texts(Settings):
     test: Name = "test"
     # Names for the columns of a file that has no header.
     columns: list[str] | None = None
-    text_columns: Annotated[list[str], Field(min_length=1)] = ["text"]
+    text_columns: list[str] = Field(default=["text"], min_length=1)
     label_column: str = "label"
 
 

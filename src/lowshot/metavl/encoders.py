@@ -76,9 +76,7 @@ class TimmEncoder(GridEncoder):
 def _load_open_clip(folder: Path, settings: Encoder) -> GridEncoder:
     import open_clip
 
-    visual = open_clip.create_model(
-        f"local-dir:{folder}", require_pretrained=True
-    ).visual
+    visual = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True).visual
     if isinstance(visual, open_clip.modified_resnet.ModifiedResNet):
         del visual.attnpool  # 30M parameters that the grid does not pass through
     elif tuple(visual.image_size) != (settings.image_size,) * 2:

@@ -23,7 +23,10 @@ def _settled_or_matched(
     """Each settled verdict as it is, and the nearest candidate for each of the others."""
     open_texts = sorted({t for t, verdict in zip(texts, settled, strict=True) if verdict is None})
     nearest = dict(zip(open_texts, match(open_texts), strict=True)) if open_texts else {}
-    return [nearest[t] if verdict is None else verdict for t, verdict in zip(texts, settled, strict=True)]
+    return [
+        nearest[t] if verdict is None else verdict
+        for t, verdict in zip(texts, settled, strict=True)
+    ]
 
 
 def _authors_shortcut(output: str, gold: str) -> bool | None:

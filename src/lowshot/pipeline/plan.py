@@ -28,10 +28,17 @@ class Plan:
         self.metavl = MetaVLJobs(config, self.origins, self.pretrained)
         self.samplesize = SampleSizeJobs(config, self.origins)
         self.report = ReportJobs(
-            config, load_config(defaults, {}), self.origins, self.metavl, self.samplesize, root / "config" / "published" / "tables.csv"
+            config,
+            load_config(defaults, {}),
+            self.origins,
+            self.metavl,
+            self.samplesize,
+            root / "config" / "published" / "tables.csv",
         )
         python = "python" if use_conda else sys.executable
-        launcher = Launcher(root / "workflow" / "scripts", config.compute, python, job_environment())
+        launcher = Launcher(
+            root / "workflow" / "scripts", config.compute, python, job_environment()
+        )
         self.params = launcher.params
 
         self._manifests = self.metavl.manifests() if "metavl" in config.papers else []

@@ -82,13 +82,11 @@ class ReportJobs:
         }
 
     def table(self, paper: str, number: str) -> Spec:
-        settings = {"name": f"{paper}_table{number}", paper: self.presentation(paper)}
-        return Spec(settings, sources=[PACKAGE / "report" / f"{paper}_tables.py"])
+        return Spec({"number": int(number), paper: self.presentation(paper)})
 
     def figure(self, paper: str, number: str) -> Spec:
-        name = f"{paper}_figure{number}"
-        source = PACKAGE / "report" / "figures" / f"{name}.py"
-        return Spec({"name": name, paper: self.presentation(paper)}, sources=[source])
+        source = PACKAGE / "report" / "figures" / f"{paper}_figure{number}.py"
+        return Spec(self.table(paper, number).settings, sources=[source])
 
     def _presentations(self) -> Json:
         return {paper: self.presentation(paper) for paper in self._config.papers}

@@ -50,7 +50,7 @@ class ModelEntry(Settings):
     adapters: bool = False
     shots: Choices[NonNegativeInt] | None = None
     # Overrides of `metavl.align` for this model alone.
-    align: dict[str, Any] = {}
+    align: dict[str, Any] = Field(default={})
 
 
 class QuestionsEntry(data.Questions):
@@ -76,7 +76,10 @@ class MetaVL(Settings):
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         for name, model in self.models.items():
-            for key, known in (("language_model", self.language_models), ("encoder", self.encoders)):
+            for key, known in (
+                ("language_model", self.language_models),
+                ("encoder", self.encoders),
+            ):
                 if getattr(model, key) not in known:
                     raise ValueError(
                         f"models.{name}.{key} is {getattr(model, key)!r}, "

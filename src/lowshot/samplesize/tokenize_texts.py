@@ -33,7 +33,9 @@ def build_vocabulary(texts: Iterable[str], settings: Tokenize) -> list[str]:
     return ["[PADDING]", "[UNKNOWN]", *commonest][: settings.vocabulary_size]
 
 
-def encode(texts: Sequence[str], vocabulary: Sequence[str], settings: Tokenize) -> NDArray[np.int32]:
+def encode(
+    texts: Sequence[str], vocabulary: Sequence[str], settings: Tokenize
+) -> NDArray[np.int32]:
     """(texts, max_tokens), padded on the right. An empty text is one unknown word."""
     id_of = {word: index for index, word in enumerate(vocabulary)}
     ids = np.full((len(texts), settings.max_tokens), PADDING, np.int32)

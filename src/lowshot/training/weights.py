@@ -1,5 +1,6 @@
 """Trained weights on disk, with the settings that built their model."""
 
+import json
 from pathlib import Path
 
 from safetensors import safe_open
@@ -10,8 +11,6 @@ from lowshot.core.digests import canonical_json
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import FORMAT, Json, atomic, check_format
 from lowshot.training.loop import learnt_state
-
-import json
 
 
 def save_weights(path: Path, model: nn.Module, settings: Json) -> None:

@@ -1,0 +1,53 @@
+"""A table, apart from how it is written."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Cell(NamedTuple):
+    text: str
+    value: float | None = None
+    # A 95% interval, where there is one.
+    low: float | None = None
+    high: float | None = None
+
+
+class Column(NamedTuple):
+    key: str  # as in config/published/tables.csv
+    label: str
+    group: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.group}, {self.label}" if self.group else self.label
+
+
+class Row(NamedTuple):
+    key: str  # as in config/published/tables.csv
+    labels: tuple[str, ...]
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    row_headers: tuple[str, ...]
+    columns: list[Column]
+    rows: list[Row]
+    run_note: str
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def header(self) -> list[str]:
+        return [*self.row_headers, *(column.title for column in self.columns)]
+
+    @property
+    def body(self) -> list[list[str]]:
+        return [[*row.labels, *(cell.text for cell in row.cells)] for row in self.rows]
+
+    def cell(self, row_key: str, column_key: str) -> Cell | None:
+        for row in self.rows:
+            for column, cell in zip(self.columns, row.cells, strict=True):
+                if (row.key, column.key) == (row_key, column_key):
+                    return cell
+        return None
