@@ -1,4 +1,4 @@
-"""lowshot: MetaVL and "Revisiting Sample Size Determination in NLU", from download to figure."""
+# lowshot: MetaVL and "Revisiting Sample Size Determination in NLU", from download to figure.
 
 from snakemake.utils import min_version
 

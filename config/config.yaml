@@ -105,7 +105,7 @@ metavl:
       gold: majority # multiple_choice_answer, else the commonest
       subset: val_vqa_5000.csv
       test_questions: 5000
-      candidates: 3129
+      candidates: 3129 # [ours] as many as the authors have, whose list draws on val too
     okvqa:
       label: OK-VQA
       folder: okvqa
@@ -177,7 +177,7 @@ samplesize:
     validation_rows: 2000 # [ours] at most, from the rows that the pool leaves
     seed: 1234
 
-  vocabulary_size: 30522 # [code]
+  vocabulary_size: 30522 # [code]; counted on the pool as truncated [ours]
   lowercase: false # [code]
 
   # The authors' 29, and 75.

@@ -28,11 +28,11 @@ metavl:
     learning_rate: 1.0e-4
   align:
     prefix: {input_norm: true, initial_gain: 0.15}
-    epochs: 2
+    epochs: 3
     batch_size: 12
     prefix_learning_rate: 3.0e-3
     decay_steps: null
-    validate_every_steps: 20
+    validate_every_steps: 30
   datasets:
     vqa: {subset: null, test_questions: 20}
     okvqa: {subset: null, test_questions: 20}

@@ -1,4 +1,4 @@
-"""Getting the datasets and pretrained models, and preparing the datasets."""
+# Getting the datasets and pretrained models, and preparing the datasets.
 
 
 rule download:

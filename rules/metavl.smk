@@ -1,4 +1,4 @@
-"""MetaVL: meta-training, alignment, prediction and scoring."""
+# MetaVL: meta-training, alignment, prediction and scoring.
 
 
 rule meta_train:
@@ -99,7 +99,12 @@ rule predict:
 
 rule score:
     input:
-        predictions=expand(rules.predict.output.predictions, dataset=metavl.datasets, condition=STANDARD, allow_missing=True),
+        predictions=expand(
+            rules.predict.output.predictions,
+            dataset=metavl.datasets,
+            condition=STANDARD,
+            allow_missing=True,
+        ),
         candidates=expand(rules.prepare_questions.output.candidates, dataset=metavl.datasets),
         embedder=lambda _: metavl.embedder(),
     output:
@@ -124,7 +129,9 @@ rule pick_examples:
     input:
         scored=expand(rules.score.output.scored, model=metavl.featured),
         align_metrics=expand(rules.align.output.metrics, model=metavl.featured),
-        meta_metrics=expand(rules.meta_train.output.metrics, language_model=metavl.meta_trained(metavl.featured)),
+        meta_metrics=expand(
+            rules.meta_train.output.metrics, language_model=metavl.meta_trained(metavl.featured)
+        ),
         questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
         images=lambda _: inputs_of(map(metavl.images, [CAPTIONS, *metavl.datasets])),
     output:

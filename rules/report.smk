@@ -1,4 +1,4 @@
-"""Tables, figures and the report. These read small result files only."""
+# Tables, figures and the report. These read small result files only.
 
 
 localrules:

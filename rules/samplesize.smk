@@ -1,4 +1,4 @@
-"""Sample size: a classifier for each dataset, percentage and seed, then the curves."""
+# Sample size: a classifier for each dataset, percentage and seed, then the curves.
 
 
 rule tokenize_texts:
@@ -46,7 +46,12 @@ rule train_classifier:
 
 rule fit_curves:
     input:
-        metrics=expand(rules.train_classifier.output.metrics, percent=samplesize.percentages, seed=samplesize.seeds, allow_missing=True),
+        metrics=expand(
+            rules.train_classifier.output.metrics,
+            percent=samplesize.percentages,
+            seed=samplesize.seeds,
+            allow_missing=True,
+        ),
     output:
         fits=f"{RUN}/fit_curves/{{dataset}}/fits.json",
         record=f"{RUN}/fit_curves/{{dataset}}/record.json",

@@ -37,22 +37,16 @@ def download(
     partial, note, lock = (
         target.with_name(f".{target.name}.{suffix}") for suffix in ("part", "json", "lock")
     )
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(requests.RequestException),
-        stop=tenacity.stop_after_attempt(_ATTEMPTS),
-        wait=tenacity.wait_exponential(multiplier=first_wait_seconds),
-        before_sleep=tenacity.before_sleep_log(_log, logging.INFO),
-        reraise=True,
-    )
     failures = []
     with FileLock(lock):
         wanted = expected.sha256 or (read_json(note)["sha256"] if note.exists() else None)
+        # Another run may have fetched it while this one waited for the lock.
         if target.exists() and sha256(target) == wanted:
             return
         _require_space(partial, expected.bytes)
         for url in urls:
             try:
-                retrying(_continue, url, partial)
+                _transfer(url, partial, first_wait_seconds)
                 found = _verified(partial, expected.bytes, wanted)
             except (requests.RequestException, _Refused) as error:
                 failures.append(f"\n  {url}: {error}")
@@ -79,6 +73,24 @@ def _require_space(partial: Path, size: int | None) -> None:
             f"{partial.parent} has {free // _MB:,} MB free, and this file needs "
             f"{needed // _MB:,} MB. Free some, or make that folder a link to a larger disk."
         )
+
+
+def _transfer(url: str, partial: Path, first_wait_seconds: float) -> None:
+    """Try until several attempts in a row bring no further bytes."""
+    while True:
+        before = _size(partial)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(requests.RequestException),
+            stop=tenacity.stop_after_attempt(_ATTEMPTS),
+            wait=tenacity.wait_exponential(multiplier=first_wait_seconds),
+            before_sleep=tenacity.before_sleep_log(_log, logging.INFO),
+            reraise=True,
+        )
+        try:
+            return retrying(_continue, url, partial)
+        except requests.RequestException:
+            if _size(partial) <= before:
+                raise
 
 
 def _continue(url: str, partial: Path) -> None:

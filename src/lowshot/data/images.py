@@ -37,21 +37,34 @@ class ImageStore:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._members: dict[str, Member] = {}
+        self._namesakes: dict[str, Member] = {}
+        # Loose files come first, so one can replace a broken member of an archive.
         for member in DatasetFolder(root).members():
             if member.name.lower().endswith(IMAGE_SUFFIXES):
-                self._members.setdefault(image_id(member.name.rpartition(".")[0]), member)
+                image = image_id(member.name.rpartition(".")[0])
+                first = self._members.setdefault(image, member)
+                alike = first.name == member.name and bool(first.inner) == bool(member.inner)
+                if alike and first is not member:
+                    self._namesakes[image] = member
         # Kept open: reading a large archive's index takes about a second.
         archives = {member.path for member in self._members.values() if member.inner}
         self._zips = {path: zipfile.ZipFile(path) for path in archives if path.suffix == ".zip"}
 
+    def _read_member(self, member: Member) -> bytes:
+        if member.inner is None:
+            return member.read()
+        if member.path not in self._zips:
+            raise LowshotError(f"{member}: images cannot be read from a tar archive. Unpack it.")
+        with naming_damage(member):
+            return self._zips[member.path].read(member.inner)
+
     def _read(self, image: str) -> bytes:
         if image not in self._members:
             raise LowshotError(f"{self._root} has no image with the id {image}.")
-        member = self._members[image]
-        if member.inner and member.path in self._zips:
-            with naming_damage(member):
-                return self._zips[member.path].read(member.inner)
-        return member.read()
+        content = self._read_member(self._members[image])
+        if (other := self._namesakes.get(image)) and self._read_member(other) != content:
+            raise LowshotError(f"{self._members[image]} and {other} differ, but share an id.")
+        return content
 
     def _decode(self, image: str, content: bytes) -> Image.Image:
         try:
@@ -78,5 +91,8 @@ class ImageStore:
                 problems.append(str(error))
         if problems:
             listed = "".join(f"\n  {problem}" for problem in problems[:10])
-            raise LowshotError(f"{len(problems)} image(s) must be added or replaced:{listed}")
+            raise LowshotError(
+                f"{len(problems)} image(s) must be added or replaced (a loose file in "
+                f"{self._root} takes the place of an archive's):{listed}"
+            )
         return digest(checksums)

@@ -17,7 +17,9 @@ from lowshot.data.tables import decode
 def read_task(member: Member, task: str, limit: int) -> list[Json]:
     """The first rows of a task's file; MetaICL's files are already shuffled."""
     rows: list[Json] = []
-    for number, line in enumerate(io.StringIO(decode(member.read()), newline=None), start=1):
+    for number, line in enumerate(
+        io.StringIO(decode(member.read(), member), newline=None), start=1
+    ):
         if len(rows) == limit:
             break
         if not line.strip():

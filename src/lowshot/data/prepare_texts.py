@@ -1,5 +1,6 @@
 """A text classification dataset -> a pool to train on, a validation set and a test set."""
 
+from collections import Counter
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
@@ -22,7 +23,18 @@ def read_texts(folder: DatasetFolder, settings: Texts, split: str) -> list[tuple
         if not label.strip():
             raise LowshotError(f"{member}, line {line}: no {settings.label_column}. Fill it in.")
         pairs.append((" ".join(filter(None, map(str.strip, texts))), label.strip()))
+    if settings.columns and _starts_with_a_header([label for _, label in pairs]):
+        raise LowshotError(
+            f"{member}: only the first row has the label {pairs[0][1]!r}, so it looks like a "
+            f"header. Delete it, or name the columns {', '.join(settings.columns)} in it."
+        )
     return pairs
+
+
+def _starts_with_a_header(labels: list[str]) -> bool:
+    """Whether the first label is a word, and the only label that is not repeated."""
+    single = [label for label, count in Counter(labels).items() if count == 1]
+    return len(labels) > 1 and single == labels[:1] and not labels[0].isdigit()
 
 
 def _read_reviews(folder: DatasetFolder, split: str) -> list[tuple[str, str]]:
@@ -32,7 +44,7 @@ def _read_reviews(folder: DatasetFolder, split: str) -> list[tuple[str, str]]:
     reviews = []
     for path, content in files.items():
         *_, label, name = path.split("/")
-        reviews.append((label == "pos", int(name.partition("_")[0]), decode(content).strip()))
+        reviews.append((label == "pos", int(name.partition("_")[0]), decode(content, path).strip()))
     return [(text, str(int(positive))) for positive, _, text in sorted(reviews)]
 
 

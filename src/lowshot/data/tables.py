@@ -19,13 +19,21 @@ _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 Row = tuple[int, list[str]]
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, name: object) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return content.decode("utf-16", errors="replace")
     try:
         return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+    except UnicodeDecodeError as error:
+        # Windows-1252 text is hardly ever valid UTF-8 by chance; a damaged UTF-8 file mostly is.
+        damaged = content.decode("utf-8", errors="replace")
+        invalid = damaged.count("\ufffd")
+        if len(re.findall(r"[^\0-\x7f]", damaged)) < 2 * invalid:
+            return content.decode("cp1252", errors="replace")
+        line = content.count(b"\n", 0, error.start) + 1
+        raise LowshotError(
+            f"{name}, line {line}: not UTF-8, unlike the rest. Retype it."
+        ) from error
 
 
 def _key(header: str) -> str:
@@ -81,7 +89,11 @@ def _layout(
             delimiter: sum(len(cells) >= len(columns) for _, cells in rows)
             for delimiter, rows in first_rows.items()
         }
-        return max(fitting, key=fitting.__getitem__), 0, list(columns)
+        delimiter = max(fitting, key=fitting.__getitem__)
+        line, cells = first_rows[delimiter][0]
+        # A header that words only some columns differently, such as "Class Index".
+        is_header = any(_key(a) == _key(b) for a, b in zip(cells, columns, strict=False))
+        return delimiter, line if is_header else 0, list(columns)
     first_row = max((rows[0][1] for rows in first_rows.values() if rows), key=len)
     raise LowshotError(
         f"{member} has no header with the columns {', '.join(wanted)}; its first row is "
@@ -93,7 +105,7 @@ def read_columns(
     member: Member, wanted: Sequence[str], columns: Sequence[str] | None = None
 ) -> list[Row]:
     """The `wanted` cells of each row, as text. `columns` names those of a file with no header."""
-    text = decode(member.read())
+    text = decode(member.read(), member)
     delimiter, header_line, header = _layout(member, text, wanted, columns)
     keys = [*map(_key, header)]
     for name in wanted:

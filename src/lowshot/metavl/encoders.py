@@ -67,8 +67,8 @@ class TimmEncoder(GridEncoder):
     def feature_map(self, pixels: Tensor) -> Tensor:
         features: Tensor = self.network.forward_features(pixels)
         if features.ndim == 3:  # a transformer's tokens, class tokens first
-            patches = features[:, getattr(self.network, "num_prefix_tokens", 0) :]
-            return patches.transpose(1, 2).unflatten(2, (math.isqrt(patches.shape[1]), -1))
+            patches: Tensor = features[:, getattr(self.network, "num_prefix_tokens", 0) :]
+            return torch.unflatten(patches.transpose(1, 2), 2, (math.isqrt(patches.shape[1]), -1))
         channels_last = getattr(self.network, "output_fmt", "NCHW") == "NHWC"
         return features.permute(0, 3, 1, 2) if channels_last else features
 

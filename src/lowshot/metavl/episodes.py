@@ -60,7 +60,7 @@ class Episodes:
         return given[: room - len(output)], output
 
     def episode(self, query: int) -> Episode:
-        pieces = []
+        pieces: list[list[int]] = []
         for position, row in enumerate(self.members(query)):
             pieces += self._tokens(row, is_first=position == 0)
         output = pieces.pop()

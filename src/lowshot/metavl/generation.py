@@ -47,7 +47,7 @@ class _Context:
         positions = (self._mask.cumsum(dim=1) - 1).clamp(min=0)[:, -embeddings.shape[1] :]
         hidden = self._model.hidden(
             embeddings,
-            past_key_values=self._cache,
+            cache=self._cache,
             attention_mask=self._mask,
             position_ids=positions,
         )

@@ -70,8 +70,11 @@ class LanguageModel(nn.Module):
         return hidden
 
     def logits(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = self.network.get_output_embeddings()(hidden)
-        return logits.float()
+        """Always in fp32: GPT-2's logits are near 100, where bf16 rounds to halves and ties."""
+        head = self.network.get_output_embeddings()
+        bias = None if head.bias is None else head.bias.float()
+        with torch.autocast(self.device.type, enabled=False):
+            return nn.functional.linear(hidden.float(), head.weight.float(), bias)
 
     def pad(self, rows: Sequence[Sequence[int]], value: int = 0) -> Tensor:
         """Pad on the right, where causal attention needs no mask."""

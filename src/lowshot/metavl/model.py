@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+import torch
 from torch import Tensor, nn
 
 from lowshot.core.job import Job
@@ -12,6 +13,9 @@ from lowshot.metavl.language_model import LanguageModel
 from lowshot.metavl.settings import Align, AlignJob, Prefix
 from lowshot.training.devices import Compute
 from lowshot.training.weights import load_weights
+
+# Above this, frozen weights are held in the compute precision, which halves GPT-J's 24 GB.
+_LARGE_MODEL_BYTES = 4 * 10**9
 
 
 def visual_prefix(feature_width: int, model_width: int, settings: Prefix) -> nn.Sequential:
@@ -53,8 +57,9 @@ class VisionLanguageModel(nn.Module):
 
 def build_model(settings: AlignJob, job: Job, compute: Compute) -> VisionLanguageModel:
     """The model as it is before alignment."""
-    # Frozen weights need no fp32 copy, which halves GPT-J's 24 GB.
-    language_model = LanguageModel.load(job.input("language_model").parent, compute.dtype)
+    folder = job.input("language_model").parent
+    is_large = sum(file.stat().st_size for file in folder.iterdir()) > _LARGE_MODEL_BYTES
+    language_model = LanguageModel.load(folder, compute.dtype if is_large else torch.float32)
     if meta_trained := job.optional_input("meta_trained"):
         load_weights(meta_trained, language_model)
     features = features_for(settings.encoder, job)

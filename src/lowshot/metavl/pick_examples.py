@@ -40,7 +40,7 @@ def choose(rows: Sequence[Json], settings: ExamplesJob) -> dict[str, list[Json]]
     def where(condition: Callable[[Json], bool]) -> list[Json]:
         return [row for row in rows if condition(row)]
 
-    def an_annotator_agrees(row: Json) -> bool:
+    def is_a_reference(row: Json) -> bool:
         answer = short_answer(row["prediction"])
         return answer not in ("", "yes", "no") and answer in map(normalise, row["answers"])
 
@@ -54,7 +54,7 @@ def choose(rows: Sequence[Json], settings: ExamplesJob) -> dict[str, list[Json]]
         "any": rows[:1],
         "successes": successes[: settings.per_figure],
         "failures": where(lambda row: not any(row["scores"].values()))[:1],
-        "disputed": _varied([*filter(an_annotator_agrees, wrong)], settings.per_figure),
+        "disputed": _varied([*filter(is_a_reference, wrong)], settings.per_figure),
     }
 
 

@@ -73,7 +73,9 @@ def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
     """Generate only the shot counts that no earlier job of the same identity has finished."""
     shot_counts = job.options["shots"]
     # Not a declared output: Snakemake deletes those before it runs a job again.
-    kept = job.outputs["predictions"].with_name("finished") / job.identity[:16]
+    # By precision too, so that one file never mixes two.
+    key = f"{job.identity[:16]}-{str(compute.dtype).removeprefix('torch.')}"
+    kept = job.outputs["predictions"].with_name("finished") / key
     files = {count: kept / f"{count}_shots.jsonl" for count in shot_counts}
     missing = [count for count, file in files.items() if not file.exists()]
     _log.info("Shot counts to generate: %s", missing)

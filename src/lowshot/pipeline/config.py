@@ -42,10 +42,11 @@ def _with_nulls(value: Any) -> Any:
 def _keys_beside(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
     """The keys that are allowed in the mapping that holds `location`."""
     schema = model.model_json_schema()
+    definitions: dict[str, Json] = schema.get("$defs", {})
 
     def resolved(node: Json) -> Json:
         node = node.get("anyOf", [node])[0]
-        return schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        return definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
 
     node = schema
     for key in location[:-1]:

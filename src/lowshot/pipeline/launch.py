@@ -61,6 +61,7 @@ class Launcher:
 
         return {
             "settings": lambda wildcards: canonical_json(spec(**wildcards).settings),
+            # Not in SHELL: it is here for Snakemake to notice a change.
             "choices": lambda wildcards: canonical_json(spec(**wildcards).choices),
             "code": code,
             "command": command,

@@ -24,7 +24,15 @@ def write_figure(job: Job) -> None:
     with mpl.rc_context(RC):
         figure: Figure = module.draw(results)
         note = "\n".join(wrapped(results.run_note, figure.get_figwidth(), _NOTE_SIZE))
-        figure.text(0.005, 0, note, va="top", size=_NOTE_SIZE, color=GREY, style="italic")
+        figure.text(
+            0.005,
+            -0.04 / figure.get_figheight(),
+            note,
+            va="top",
+            size=_NOTE_SIZE,
+            color=GREY,
+            style="italic",
+        )
         for kind, metadata in _METADATA.items():
             with atomic(job.outputs[kind]) as partial:
                 figure.savefig(partial, dpi=_DOTS_PER_INCH, bbox_inches="tight", metadata=metadata)

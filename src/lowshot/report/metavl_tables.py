@@ -40,6 +40,8 @@ def _table(results: MetaVLResults, caption: str, columns: list[Column], rows: li
         "The official metric is ten-answer VQA accuracy"
         + (f", but an exact match for {exact}." if exact else "."),
     ]
+    if "okvqa" in results.questions:
+        notes.append("It runs low on OK-VQA, whose references are stemmed and the outputs not.")
     return Table(caption, ("Evaluation", "Dataset"), columns, rows, results.run_note, notes)
 
 

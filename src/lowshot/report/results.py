@@ -85,7 +85,8 @@ class SampleSizeResults:
             "optimizer": optimizer,
             "weighted": weighted,
         }
-        return next(fit for fit in self.datasets[dataset]["fits"] if wanted.items() <= fit.items())
+        fits: list[Json] = self.datasets[dataset]["fits"]
+        return next(fit for fit in fits if wanted.items() <= fit.items())
 
     def ensemble(self, dataset: str, pilot: str) -> Json:
         """The paper's method: the summed function, by unweighted gradient descent."""

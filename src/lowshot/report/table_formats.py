@@ -11,7 +11,7 @@ from tabulate import tabulate
 from lowshot.report.table import Row, Table
 
 _NUMBER = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
-_COLUMNS_THAT_FIT_A_PAGE = 6
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -94,8 +94,7 @@ def as_latex(table: Table) -> str:
             groups = [label if index == 0 else "" for label in row.labels[:-1]]
             lines.append(_latex_line([*map(_latex, [*groups, row.labels[-1]]), *_latex_cells(row)]))
     lines += [r"\bottomrule", r"\end{tabular}"]
-    if len(table.columns) > _COLUMNS_THAT_FIT_A_PAGE:
-        lines = [r"\resizebox{\linewidth}{!}{%", *lines, "}"]
+    lines = [_SHRINK_TO_FIT, *lines, "}"]
     caption = _latex(" ".join([table.caption, *table.notes, table.run_note]))
     lines = [r"\begin{table*}", r"\centering\small", *lines, rf"\caption{{{caption}}}"]
     return "\n".join([*lines, r"\end{table*}", ""])

@@ -88,6 +88,8 @@ def fit_all(settings: FitJob, points: Sequence[Json]) -> Json:
     for name, function, optimizer, weighted in product(
         pilots, CURVES, ("least_squares", "gradient_descent"), (False, True)
     ):
+        if (function, optimizer) == ("ENSEMBLE", "least_squares"):
+            continue  # the paper fits it by descent only; solved fully, it is underdetermined
         found = fit(
             settings,
             pilots[name],

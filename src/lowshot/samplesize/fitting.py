@@ -17,13 +17,17 @@ def least_squares(
     curve: Curve, sizes: Floats, accuracies: Floats, weighted: bool, max_evaluations: int
 ) -> Fitted:
     count = len(sizes)
-    sigma = np.arange(count, 0, -1) / count if weighted else 1
+    sigma = np.arange(count, 0, -1) / count if weighted else np.ones(count)
     bounds = np.array(curve.bounds, float)
+
+    def residuals(parameters: Floats) -> Floats:
+        return (curve.value(parameters, sizes) - accuracies) / sigma
+
     # The solver tries negative bases on its way, and steps back from them by itself.
     with np.errstate(all="ignore"):
         try:
             solution = scipy.optimize.least_squares(
-                lambda parameters: (curve.value(parameters, sizes) - accuracies) / sigma,
+                residuals,
                 curve.start,
                 bounds=(-bounds, bounds),
                 method="trf" if np.isfinite(bounds).any() else "dogbox",

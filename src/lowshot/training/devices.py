@@ -1,5 +1,6 @@
 """Choosing a job's device and precision."""
 
+import itertools
 import logging
 import os
 import tempfile
@@ -38,7 +39,7 @@ def lease(names: Sequence[str], lock_folder: Path) -> Iterator[int]:
     """
     lock_folder.mkdir(exist_ok=True)
     locks = [FileLock(lock_folder / f"{name}.lock") for name in names]
-    while True:
+    for attempt in itertools.count():
         for index, lock in enumerate(locks):
             with suppress(Timeout):
                 lock.acquire(blocking=False)
@@ -48,6 +49,8 @@ def lease(names: Sequence[str], lock_folder: Path) -> Iterator[int]:
                 finally:
                     lock.release()
                 return
+        if attempt == 0:
+            _log.info("Waiting for a free GPU")
         time.sleep(1)
 
 

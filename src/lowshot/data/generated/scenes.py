@@ -43,7 +43,7 @@ class Asked(NamedTuple):
 
 
 def pick(random: np.random.Generator, options: Sequence[T]) -> T:
-    return options[random.integers(len(options))]
+    return options[int(random.integers(len(options)))]
 
 
 @dataclass(frozen=True)

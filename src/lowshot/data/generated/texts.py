@@ -20,8 +20,8 @@ _WORDS = ["".join(pair) for pair in product(_SYLLABLES, repeat=2)]
 _FILLERS = ["the", "a", "of", "and", "is", "it", "was", "in", "very", "quite", "this", "with"]
 _WORDS_PER_CLASS = 120
 _WORDS_PER_TEXT = 10
-_CHANCE_OF_A_TELLING_WORD = 0.5
-_CHANCE_THAT_IT_MISLEADS = 0.15
+_CHANCE_OF_A_TELLING_WORD = 0.35
+_CHANCE_THAT_IT_MISLEADS = 0.3
 
 
 def _labelled(
@@ -36,7 +36,7 @@ def _labelled(
     labels = np.arange(count) % classes
     misleads = random.random(shape) < _CHANCE_THAT_IT_MISLEADS
     word_classes = np.where(misleads, random.integers(classes, size=shape), labels[:, None])
-    zipf = 1 / np.arange(1, _WORDS_PER_CLASS + 1)
+    zipf = np.arange(1, _WORDS_PER_CLASS + 1) ** -0.9
     telling = lexicon[word_classes, random.choice(_WORDS_PER_CLASS, shape, p=zipf / zipf.sum())]
     tells = random.random(shape) < _CHANCE_OF_A_TELLING_WORD
     words = np.where(tells, telling, random.choice(_FILLERS, shape))

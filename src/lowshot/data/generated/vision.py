@@ -4,15 +4,13 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from lowshot.core.streams import stream
 from lowshot.data.generated.archives import write_zip
-from lowshot.data.generated.scenes import Asked, Scene, pick
+from lowshot.data.generated.scenes import Asked, Scene
 from lowshot.data.settings import GeneratedData
 
 _FIRST_ID = {"train": 1, "val": 2_000_001}
 _GQA_ID_OFFSET = 4_000_000
-_ANNOTATORS = 10
-_CHANCE_OF_A_SLIP = 0.05
+_REFERENCES = 10
 
 
 def _scenes(settings: GeneratedData, split: str, offset: int = 0) -> list[Scene]:
@@ -46,17 +44,11 @@ def write_coco(settings: GeneratedData, folder: Path) -> None:
 def _vqa_files(
     settings: GeneratedData, split: str, ask: Callable[[Scene], list[Asked]]
 ) -> tuple[bytes, bytes]:
-    scenes = _scenes(settings, split)
     questions, annotations = [], []
-    for scene in scenes:
+    for scene in _scenes(settings, split):
         for number, asked in enumerate(ask(scene)):
             keys = {"question_id": scene.id * 10 + number, "image_id": scene.id}
-            random = stream(settings.seed, "answers", scene.id, asked.question)
-            # A slip gives another scene's answer, so that references disagree as real ones do.
-            slips = random.random(_ANNOTATORS) < _CHANCE_OF_A_SLIP
-            slips[0] = False
-            given = [ask(pick(random, scenes))[number] if slip else asked for slip in slips]
-            answers = [{"answer_id": n + 1, "answer": g.answer} for n, g in enumerate(given)]
+            answers = [{"answer_id": n + 1, "answer": asked.answer} for n in range(_REFERENCES)]
             questions.append({**keys, "question": asked.question})
             annotations.append({**keys, "answer_type": asked.answer_type, "answers": answers})
     return _json({"questions": questions}), _json({"annotations": annotations})

@@ -30,9 +30,18 @@ def _data(sheet: Sheet, x: float, top: float, width: float, title: str, *texts: 
     left, inner = x + _PADDING, width - 2 * _PADDING
     y = sheet.text(left, top + _PADDING / 2, inner, title, size=6.5, color=GREY)
     for place, text in enumerate(texts):
-        y = sheet.text(left, y, inner, text, bold=place > 0, max_lines=2 if len(texts) > 1 else 5)
+        y = sheet.text(
+            left, y, inner, text.strip(), bold=place > 0, max_lines=2 if len(texts) > 1 else 5
+        )
     sheet.box(x, top, width, y + _PADDING / 2 - top, *_DATA)
     return y + 1.5 * _PADDING
+
+
+def _target(sheet: Sheet, x: float, middle: float, title: str, text: str) -> float:
+    """A data box from x to the right margin, centred on `middle`."""
+    width = PAGE_WIDTH - _MARGIN - x
+    height = _data(Sheet(), x, 0, width, title, text) - _PADDING
+    return _data(sheet, x, middle - height / 2, width, title, text)
 
 
 def _parameters(alignment: Json) -> str:
@@ -57,9 +66,7 @@ def _meta_training(sheet: Sheet, top: float, episode: list[Json], alignment: Jso
         _parameters(alignment),
         True,
     )
-    end = _data(
-        sheet, x, middle - 0.2, PAGE_WIDTH - _MARGIN - x, "Loss on the output", query["output"]
-    )
+    end = _target(sheet, x, middle, "Loss on the output", query["output"])
     return max(y, end, middle + _MODULE_HEIGHT / 2)
 
 
@@ -76,8 +83,7 @@ def _alignment(sheet: Sheet, top: float, caption: Json, alignment: Json) -> floa
     x = _module(sheet, x, middle, 1.2, "Visual encoder", grid, alignment["encoder_trained"])
     x = _module(sheet, x, middle, 1.11, "Visual prefix", embedded, True)
     x = _module(sheet, x, middle, 1.25, "Language model", _parameters(alignment), False)
-    width = PAGE_WIDTH - _MARGIN - x
-    return max(bottom, _data(sheet, x, top + 0.1, width, "Loss on the caption", caption["caption"]))
+    return max(bottom, _target(sheet, x, middle, "Loss on the caption", caption["caption"]))
 
 
 def draw(results: MetaVLResults) -> Figure:

@@ -20,7 +20,7 @@ def draw(results: MetaVLResults) -> Figure:
     if not examples:
         lack = (
             "No example. The paper's were chosen by people, and this run's answers are not judged; "
-            "nor does any rejected output repeat the answer of one of its dataset's annotators."
+            "nor does any rejected output start with one of its question's reference answers."
         )
         return sheet.finish(sheet.note(y, lack))
     width = PAGE_WIDTH / _CARDS
@@ -29,7 +29,7 @@ def draw(results: MetaVLResults) -> Figure:
         for place, example in enumerate(examples[:_CARDS])
     )
     note = (
-        "Not judged by people. Each output, cut where its answer ends, equals an answer that one "
-        f"of the dataset's annotators gave. ↵ is a newline. Scorer: {SCORER_LABELS[scorer]}."
+        "Not judged by people. Each output, cut where its answer ends, is one of its question's "
+        f"reference answers. ↵ is a newline. Scorer: {SCORER_LABELS[scorer]}."
     )
     return sheet.finish(sheet.note(bottom + _GAP, note))
