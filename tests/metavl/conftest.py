@@ -1,0 +1,32 @@
+import pytest
+import torch
+from configs import PAPER, changed
+
+from lowshot.data.images import ImageStore
+from lowshot.metavl.encoders import load_encoder
+from lowshot.metavl.features import LiveFeatures
+from lowshot.metavl.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.model import VisionLanguageModel
+from lowshot.metavl.settings import Encoder
+
+
+@pytest.fixture(scope="session")
+def tokenizer(tiny):
+    return Tokenizer(tiny / "gpt2")
+
+
+@pytest.fixture
+def build(tiny, archives):
+    """Makes a tiny model and its settings. Its images have the ids 1 to 12."""
+
+    def make(language_model="gpt2", trainable=True, dtype=torch.float32, **changes):
+        torch.manual_seed(0)
+        settings = changed(PAPER.metavl.align, **{"adapter_reduction": None, **changes})
+        encoder = Encoder(library="open_clip", image_size=64, trainable=trainable)
+        features = LiveFeatures(
+            load_encoder(tiny / "clip", encoder), ImageStore(archives / "coco"), 1
+        )
+        frozen = LanguageModel.load(tiny / language_model, dtype)
+        return VisionLanguageModel(features, frozen, settings).eval(), settings
+
+    return make

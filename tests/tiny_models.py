@@ -1,0 +1,69 @@
+"""Models with random weights, saved as the hub has them, so that tests need no network."""
+
+import json
+import string
+
+import open_clip
+import timm
+import tokenizers
+import torch
+import transformers
+from safetensors.torch import save_file
+
+END = "<|endoftext|>"
+CONTEXT = 512
+
+
+def write_language_model(folder, config):
+    """With a tokenizer that has one token a byte."""
+    pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel
+    vocabulary = {token: n for n, token in enumerate([*sorted(pre_tokenizer.alphabet()), END])}
+    transformers.GPT2Tokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+
+
+def write_open_clip(folder, vision):
+    text = {"context_length": 4, "vocab_size": 8, "width": 8, "heads": 1, "layers": 1}
+    config = {"embed_dim": 8, "vision_cfg": vision, "text_cfg": text}
+    folder.mkdir()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+
+
+def write_timm(folder, architecture):
+    model = timm.create_model(architecture)
+    config = {"architecture": architecture, "pretrained_cfg": model.pretrained_cfg}
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps(config))
+    save_file(model.state_dict(), folder / "model.safetensors")
+
+
+def write_embedder(folder):
+    characters = string.ascii_lowercase + string.digits
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
+    tokens += [f"##{character}" for character in characters]
+    transformers.BertTokenizer(vocab={t: n for n, t in enumerate(tokens)}).save_pretrained(folder)
+    config = transformers.BertConfig(
+        vocab_size=len(tokens),
+        hidden_size=32,
+        intermediate_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+    )
+    transformers.BertModel(config).save_pretrained(folder)
+
+
+def write_all(root):
+    torch.manual_seed(0)
+    # Large initial weights, so that the output depends on all of the prompt.
+    shared = {"vocab_size": 257, "n_positions": CONTEXT, "n_embd": 32, "n_layer": 2, "n_head": 2}
+    shared |= {"bos_token_id": 256, "eos_token_id": 256, "initializer_range": 0.3}
+    write_language_model(root / "gpt2", transformers.GPT2Config(**shared))
+    write_language_model(root / "gptj", transformers.GPTJConfig(rotary_dim=8, **shared))
+    write_open_clip(root / "clip", {"image_size": 64, "layers": [1, 1, 1, 1], "width": 8})
+    vision_transformer = {"image_size": 64, "layers": 1, "width": 64, "patch_size": 16}
+    write_open_clip(root / "clip_vit", vision_transformer)
+    write_timm(root / "resnet", "test_resnet")
+    write_timm(root / "vit", "test_vit")
+    write_embedder(root / "embedder")
+    return root

@@ -1,0 +1,135 @@
+import os
+import signal
+from dataclasses import dataclass
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.settings import Execution
+from lowshot.training.checkpoint import Checkpoint
+from lowshot.training.devices import Compute, lease
+from lowshot.training.loop import Schedule, Trainer, Validation
+from lowshot.training.sampler import StepSampler
+from lowshot.training.weights import load_weights, save_weights
+
+INPUTS = torch.randn(20, 3, generator=torch.Generator().manual_seed(0))
+
+
+@dataclass
+class Regression:
+    """Row n counts n + 1 times, as a caption counts by its tokens."""
+
+    model: nn.Module
+    terminate_at: int | None = None
+    steps_run: int = 0
+
+    def batch(self, step):
+        self.steps_run += 1
+        if step == self.terminate_at:
+            os.kill(os.getpid(), signal.SIGTERM)
+        return [row for _, row in StepSampler(len(INPUTS), 6, seed=0).batch(step)]
+
+    def summed_loss(self, rows):
+        errors = self.model(INPUTS[rows])[:, 0] - INPUTS[rows].sum(dim=1)
+        return (errors**2 * (torch.tensor(rows) + 1)).sum()
+
+    def weight(self, rows):
+        return sum(rows) + len(rows)
+
+
+def trainer(folder, *, dropout=0.0, device_batch=6, identity="a", rate=0.05, validation=None):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(3, 8), nn.Dropout(dropout), nn.Linear(8, 1))
+    return Trainer(
+        model,
+        Regression(model),
+        torch.optim.Adam(model.parameters(), rate, fused=True),
+        Schedule(12, decay_steps=12, clip_norm=1),
+        Compute(execution=Execution(device_batch_size=device_batch)),
+        Checkpoint(folder / "checkpoint.pt", identity, minutes=60),
+        validation,
+    )
+
+
+def weights(run):
+    return nn.utils.parameters_to_vector(run.model.parameters()).detach()
+
+
+def interrupt(run, step):
+    run.objective.terminate_at = step
+    with pytest.raises(LowshotError, match="SIGTERM"):
+        run.run()
+
+
+def test_the_device_batch_size_does_not_change_the_result(tmp_path):
+    whole, split = trainer(tmp_path), trainer(tmp_path, device_batch=4)
+    history = whole.run()
+    split.run()
+    assert history.training_loss[-1][1] < history.training_loss[0][1] / 2
+    torch.testing.assert_close(weights(whole), weights(split))
+
+
+@pytest.mark.parametrize("step", [0, 4, 11])
+def test_a_terminated_training_resumes_to_the_same_bytes(tmp_path, step):
+    def make():
+        run = trainer(tmp_path, dropout=0.3)
+        run.validation = Validation(lambda: run.objective.summed_loss([0, 1]).item(), 3)
+        return run
+
+    straight = make()
+    history = straight.run()
+    interrupt(make(), step)
+    resumed = make()
+    assert resumed.run() == history
+    assert resumed.objective.steps_run == 11 - step
+    assert torch.equal(weights(resumed), weights(straight))
+
+
+def test_another_jobs_checkpoint_is_not_resumed(tmp_path):
+    interrupt(trainer(tmp_path), 4)
+    other = trainer(tmp_path, identity="b")
+    other.run()
+    assert other.objective.steps_run == 12
+
+
+def test_early_stopping_keeps_the_best_weights(tmp_path):
+    losses, seen = iter([3, 1, 2, 1.5, 0]), []
+
+    def loss():
+        seen.append(weights(run))
+        return next(losses)
+
+    run = trainer(tmp_path, validation=Validation(loss, every_steps=2, patience=2))
+    history = run.run()
+    assert (history.steps, history.kept_step) == (8, 4)
+    assert torch.equal(weights(run), seen[1])
+
+
+def test_a_loss_that_is_not_finite_stops_the_training(tmp_path):
+    with pytest.raises(LowshotError, match=r"step 2 is (inf|nan).*learning rate"):
+        trainer(tmp_path, rate=1e30).run()
+
+
+@given(st.integers(1, 30), st.integers(1, 10), st.integers(0, 5))
+def test_each_epoch_visits_each_example_once(size, batch_size, seed):
+    sampler = StepSampler(size, batch_size, seed)
+    visits = [visit for step in range(2 * size) for visit in sampler.batch(step)]
+    assert sorted(visits[: 2 * size]) == [(epoch, n) for epoch in (0, 1) for n in range(size)]
+
+
+def test_jobs_lease_different_devices_and_give_them_back(tmp_path):
+    with lease(["a", "b"], tmp_path) as first:
+        with lease(["a", "b"], tmp_path) as second:
+            assert (first, second) == (0, 1)
+        with lease(["a", "b"], tmp_path) as third:
+            assert third == 1
+
+
+def test_weights_of_another_model_are_refused(tmp_path):
+    save_weights(tmp_path / "w.safetensors", nn.Linear(2, 2, bias=False), {})
+    with pytest.raises(LowshotError, match="differ in bias"):
+        load_weights(tmp_path / "w.safetensors", nn.Linear(2, 2))

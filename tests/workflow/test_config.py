@@ -1,0 +1,186 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from checkout import Checkout
+from configs import DEFAULTS, ROOT
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import read_json
+from lowshot.pipeline.config import load_config
+from lowshot.pipeline.fingerprint import fingerprint
+from lowshot.pipeline.plan import Plan
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def nested(key, value):
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+def test_the_default_config_plans_both_papers_in_full(tmp_path):
+    checkout = Checkout(tmp_path)
+    assert checkout.planned("--resources", "gpu=8") == {
+        "download": 61 + 3 + 4 + 4 + 2 + 3 + 5,
+        "fetch_model": 4,
+        "prepare_tasks": 1,
+        "prepare_captions": 1,
+        "prepare_questions": 3,
+        "prepare_texts": 4,
+        "meta_train": 1,
+        "align": 6,
+        "predict": 18,
+        "score": 6,
+        "pick_examples": 1,
+        "tokenize_texts": 4,
+        "train_classifier": 4 * 30 * 3,
+        "fit_curves": 4,
+        "table": 9,
+        "figure": 11,
+        "compare": 1,
+        "write_report": 1,
+    }
+
+
+def test_planning_imports_no_torch():
+    code = "import sys, lowshot.pipeline.plan; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_bad_config_stops_snakemake_with_one_message(tmp_path):
+    output = Checkout(tmp_path).snakemake("-n", config={"data_rot": "x"}, succeeds=False)
+    assert "data_rot: unknown key. Did you mean data_root?" in output
+    assert "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("metavl.align.epoch", 2, "metavl.align.epoch: unknown key. Did you mean epochs"),
+        ("metavl.models.metavl.adaptors", True, "Did you mean adapters"),
+        ("metavl.models.metavl.align.seeds", 1, "metavl.models.metavl.align.seeds: .* seed"),
+        ("metavl.models.metavl.encoder", "vit", "'vit', and encoders has only main"),
+        ("metavl.align.batch_size", 0, "metavl.align.batch_size: .*greater than 0"),
+        ("metavl.predict.prompt.query", "{question} {answer}", "fields of `query`"),
+        ("metavl.language_models.base", "/no/such/folder", "neither a folder nor"),
+        ("metavl.captions.year", 2015, "no source is known for coco/annotations_trainval2015"),
+        ("samplesize.percentages", [1, 2, 50, 100], r"lacks \[5.*10.*25"),
+        ("samplesize.classifier.heads", 3, "multiple of heads"),
+        ("run", "../elsewhere", "run: .*pattern"),
+        ("data_root", "/no/such/folder", "not a folder"),
+        ("data_root", ".", "none of the folders"),
+        ("format", 2, "format"),
+    ],
+)
+def test_a_bad_config_is_refused_before_any_job(key, value, message):
+    with pytest.raises(LowshotError, match=message):
+        Plan(nested(key, value), ROOT)
+
+
+def test_values_from_the_command_line_mean_what_they_say():
+    as_text = {
+        "metavl": {"align": {"live_batch_norm": "false", "prefix_learning_rate": "5e-5"}},
+        "samplesize": {"seeds": ["2", "0", "1"], "splits": {"train_rows": "null"}},
+    }
+    assert load_config(DEFAULTS, as_text) == load_config(DEFAULTS, {})
+
+
+def test_a_missing_listed_task_is_found_before_any_job(archives):
+    with pytest.raises(LowshotError, match="has no ade_corpus_v2"):
+        Plan({"data_root": str(archives)}, ROOT)
+
+
+def test_the_small_config_says_what_it_would_download():
+    small = yaml.safe_load((ROOT / "config" / "small.yaml").read_text())
+    notice = Plan(small, ROOT).download_notice()
+    assert "44.0 GB, and 54 files of unknown size" in notice
+    assert "distilbert/distilgpt2" in notice
+
+
+def test_the_small_config_finds_all_its_data_in_the_samples(shared):
+    small = yaml.safe_load((ROOT / "config" / "small.yaml").read_text())
+    notice = Plan(small | {"data_root": str(shared / "data")}, ROOT).download_notice()
+    assert notice.startswith("Models to download")
+
+
+def test_the_demo_downloads_no_dataset():
+    demo = yaml.safe_load((ROOT / "config" / "demo.yaml").read_text())
+    assert Plan(demo, ROOT).download_notice().startswith("Models to download")
+
+
+def test_the_default_tasks_are_metaicls(shared):
+    listed = yaml.safe_load((shared / "data/metaicl_task_lists/hr_to_lr.json").read_text())
+    assert DEFAULTS["metavl"]["tasks"]["names"] == sorted(listed["train"])
+
+
+def test_the_device_batch_size_counts_only_where_batch_norm_is_live():
+    def settings(live, size):
+        config = nested("metavl.align.live_batch_norm", live)
+        config |= nested("compute.align.device_batch_size", size)
+        return Plan(config, ROOT).metavl.align("metavl").settings
+
+    assert settings(False, 2) == settings(False, 4)
+    assert settings(True, 2) != settings(True, 4)
+
+
+def test_own_files_count_by_content_not_by_place(archives, tmp_path):
+    def settings(root):
+        plan = Plan({"papers": ["samplesize"], "data_root": str(root)}, ROOT)
+        return [plan.samplesize.prepare_texts(name).settings for name in ("imdb", "ag_news")]
+
+    moved = shutil.copytree(archives, tmp_path / "moved")
+    before = settings(archives)
+    assert settings(moved) == before
+    table = moved / "ag_news" / "train.csv"
+    table.write_text(table.read_text().replace("the", "eht"))
+    assert [a == b for a, b in zip(settings(moved), before, strict=True)] == [True, False]
+
+
+def test_an_unrelated_archive_changes_nothing(archives, tmp_path):
+    def settings():
+        config = {"data_root": "own", "metavl": {"tasks": {"names": ["scene_facts"]}}}
+        return Plan(config, ROOT).metavl.prepare_captions().settings
+
+    own = shutil.copytree(archives, tmp_path / "own")
+    before = settings()
+    shutil.copy(own / "sst2" / "SST-2.zip", own / "coco")
+    assert settings() == before
+    (own / "coco" / "val2014.zip").unlink()
+    assert settings() != before
+
+
+def test_a_fingerprint_follows_imports_and_ignores_comments(tmp_path):
+    def of(**modules):
+        package = tmp_path / str(len([*tmp_path.iterdir()])) / "package"
+        package.mkdir(parents=True)
+        sources = {
+            "a": "from package import b",
+            "b": "def f():\n    import package.c",
+            "c": "x = 1",
+        }
+        for name, source in (sources | modules).items():
+            (package / f"{name}.py").write_text(source)
+        return fingerprint([package / "a.py"], package)
+
+    assert of() == of(c='"""Doc."""\nx = (\n    1  # why\n)') == of(unused="y = 2")
+    assert len({of(), of(c="x = 2"), of(c="x = 1.0"), of(c="x = '1'"), of(c="y = 1")}) == 5
+
+
+def test_the_environments_have_the_tested_versions():
+    pins = set((ROOT / "envs" / "pins.txt").read_text().splitlines())
+    for name in ("light", "models"):
+        environment = yaml.safe_load((ROOT / "envs" / f"{name}.yaml").read_text())
+        assert set(environment["dependencies"][-1]["pip"]) < pins
+
+
+def test_a_result_of_a_later_format_is_refused(tmp_path):
+    (tmp_path / "scores.json").write_text('{"format": 2}')
+    with pytest.raises(LowshotError, match="has format 2"):
+        read_json(tmp_path / "scores.json")
