@@ -10,7 +10,7 @@ EXIF_ORIENTATION, ROTATED_A_QUARTER = 274, 6
 
 
 def test_coco_names_of_both_years_give_one_id():
-    assert {*map(image_id, ["COCO_val2014_000000000042", "000000000042", 42])} == {"42"}
+    assert {*map(image_id, ["COCO_val2014_000000000042", "000000000042", 42, 42.0])} == {"42"}
     assert image_id("n161313") == "n161313"
 
 

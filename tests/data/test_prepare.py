@@ -59,9 +59,12 @@ def test_a_test_label_that_training_lacks_is_refused(tmp_path):
         prepare_texts(TEXTS["imdb"], PAPER.samplesize.splits, tmp_path, tmp_path / "out.parquet")
 
 
-def test_an_unknown_header_does_not_become_a_class(tmp_path):
-    member(tmp_path / "train.csv", "class,headline,body\n" + "1,a,b\n2,c,d\n" * 2)
-    with pytest.raises(LowshotError, match="looks like a header"):
+@pytest.mark.parametrize(
+    ("before", "after", "line"), [("class,headline,body\n", "", 1), ("", "6,Total,\n", 5)]
+)
+def test_an_unknown_header_or_a_total_does_not_become_a_class(tmp_path, before, after, line):
+    member(tmp_path / "train.csv", before + "1,a,b\n2,c,d\n1.0,e,f\n2,g,h\n" + after)
+    with pytest.raises(LowshotError, match=f"line {line}: .*a header or a total"):
         read_texts(DatasetFolder(tmp_path), TEXTS["ag_news"], "train")
 
 

@@ -14,7 +14,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.data.folder import IMAGE_SUFFIXES, DatasetFolder, Member, naming_damage
 
 # COCO's ids are the same in 2014 and 2017, so either year's files serve both years' captions.
-_NUMBERED = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)")
+_NUMBERED = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)(?:\.0+)?")
 
 
 def image_id(name: object) -> str:

@@ -1,5 +1,6 @@
 """A text classification dataset -> a pool to train on, a validation set and a test set."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -12,29 +13,32 @@ from lowshot.data.settings import Texts, TextSplits
 from lowshot.data.tables import decode, read_columns
 
 
+def _class_name(label: str) -> str:
+    """`1.0` is the class `1`: pandas saves whole numbers so in a column that had a gap."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.strip())
+
+
 def read_texts(folder: DatasetFolder, settings: Texts, split: str) -> list[tuple[str, str]]:
     """A split's (text, label) pairs, from a table or from IMDB's one file a review."""
     member = folder.find(table_names(split))
     if member is None:
         return _read_reviews(folder, split)
     wanted = [*settings.text_columns, settings.label_column]
+    rows = read_columns(member, wanted, settings.columns)
     pairs = []
-    for line, (*texts, label) in read_columns(member, wanted, settings.columns):
+    for line, (*texts, label) in rows:
         if not label.strip():
             raise LowshotError(f"{member}, line {line}: no {settings.label_column}. Fill it in.")
-        pairs.append((" ".join(filter(None, map(str.strip, texts))), label.strip()))
-    if settings.columns and _starts_with_a_header([label for _, label in pairs]):
-        raise LowshotError(
-            f"{member}: only the first row has the label {pairs[0][1]!r}, so it looks like a "
-            f"header. Delete it, or name the columns {', '.join(settings.columns)} in it."
-        )
+        pairs.append((" ".join(filter(None, map(str.strip, texts))), _class_name(label)))
+    counts = Counter(label for _, label in pairs)
+    single = [label for label, count in counts.items() if count == 1]
+    for end in (0, -1):
+        if split == settings.train and len(counts) > 2 and single == [pairs[end][1]]:
+            raise LowshotError(
+                f"{member}, line {rows[end][0]}: no other row has the label {single[0]!r}, so this "
+                "looks like a header or a total. Delete it, or move it inward if it is data."
+            )
     return pairs
-
-
-def _starts_with_a_header(labels: list[str]) -> bool:
-    """Whether the first label is a word, and the only label that is not repeated."""
-    single = [label for label, count in Counter(labels).items() if count == 1]
-    return len(labels) > 1 and single == labels[:1] and not labels[0].isdigit()
 
 
 def _read_reviews(folder: DatasetFolder, split: str) -> list[tuple[str, str]]:

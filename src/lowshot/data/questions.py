@@ -1,6 +1,7 @@
 """Readers for the layouts of VQAv2 and OK-VQA, of GQA, and of the MetaVL authors' subsets."""
 
 import sys
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -56,6 +57,10 @@ def read_gqa(questions: Member) -> list[Question]:
     return read_records(questions, None, question)
 
 
+def _wording(question: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", question).split())
+
+
 def select_subset(questions: Sequence[Question], subset: Member) -> list[Question]:
     """The official questions that a subset file lists, in its order.
 
@@ -64,10 +69,10 @@ def select_subset(questions: Sequence[Question], subset: Member) -> list[Questio
     """
     unused = defaultdict(list)
     for question in questions:
-        unused[question.image, question.question.strip()].append(question)
+        unused[question.image, _wording(question.question)].append(question)
     selected = []
     for line, (image, text, answer) in read_columns(subset, ["image_id", "question", "answer"]):
-        matches = unused[image_id(image.strip()), text.strip()]
+        matches = unused[image_id(image.strip()), _wording(text)]
         if not matches:
             raise LowshotError(
                 f"{subset}, line {line}: the test split has no (further) question {text!r} about "
