@@ -23,6 +23,7 @@ rule fetch_model:
         manifest=f"{DOWNLOAD_FOLDER}/models/{{kind}}/{{name}}/manifest.json",
     log:
         f"{DOWNLOAD_FOLDER}/logs/models/{{kind}}/{{name}}.log",
+    priority: 2
     conda:
         "../envs/light.yaml"
     threads: 1
@@ -61,6 +62,7 @@ rule prepare_tasks:
         record=f"{RUN}/prepare_tasks/record.json",
     log:
         f"{RUN}/logs/prepare_tasks.log",
+    priority: 2
     conda:
         "../envs/light.yaml"
     threads: 1
@@ -81,6 +83,7 @@ rule prepare_captions:
         record=f"{RUN}/prepare_captions/record.json",
     log:
         f"{RUN}/logs/prepare_captions.log",
+    priority: 2
     conda:
         "../envs/light.yaml"
     threads: 1
@@ -102,6 +105,7 @@ rule prepare_questions:
         record=f"{RUN}/prepare_questions/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/prepare_questions/{{dataset}}.log",
+    priority: 2
     conda:
         "../envs/light.yaml"
     threads: 1

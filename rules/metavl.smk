@@ -1,4 +1,5 @@
 # MetaVL: meta-training, alignment, prediction and scoring.
+# Priorities start this long chain before the many short classifier jobs.
 
 
 rule meta_train:
@@ -37,6 +38,7 @@ rule encode_images:
         record=f"{RUN}/encode_images/{{encoder}}/{{image_set}}/record.json",
     log:
         f"{RUN}/logs/encode_images/{{encoder}}/{{image_set}}.log",
+    priority: 1
     conda:
         "../envs/models.yaml"
     threads: compute.encode_images.threads
