@@ -6,10 +6,10 @@ from snakemake.settings.types import DeploymentMethod
 from lowshot.core.errors import LowshotError
 from lowshot.core.settings import NAME_PATTERN
 from lowshot.pipeline.launch import SHELL
+from lowshot.pipeline.metavl_config import CAPTIONS
 from lowshot.pipeline.metavl_jobs import STANDARD
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, inputs_of
 from lowshot.pipeline.plan import Plan
-from lowshot.pipeline.settings import CAPTIONS
 
 try:
     plan = Plan(
@@ -36,7 +36,6 @@ wildcard_constraints:
     image_set=NAME_PATTERN,
     language_model=NAME_PATTERN,
     model=NAME_PATTERN,
-    number=r"\d+",
     paper="metavl|samplesize",
     percent=r"[\d.]+",
     seed=r"\d+",

@@ -12,12 +12,12 @@ rule table:
     input:
         unpack(lambda w: result_files(w.paper)),
     output:
-        csv=f"{RUN}/tables/{{paper}}_table{{number}}.csv",
-        md=f"{RUN}/tables/{{paper}}_table{{number}}.md",
-        tex=f"{RUN}/tables/{{paper}}_table{{number}}.tex",
-        record=f"{RUN}/records/table/{{paper}}_table{{number}}.json",
+        csv=f"{RUN}/tables/{{paper}}_{{name}}.csv",
+        md=f"{RUN}/tables/{{paper}}_{{name}}.md",
+        tex=f"{RUN}/tables/{{paper}}_{{name}}.tex",
+        record=f"{RUN}/records/table/{{paper}}_{{name}}.json",
     log:
-        f"{RUN}/logs/table/{{paper}}_table{{number}}.log",
+        f"{RUN}/logs/table/{{paper}}_{{name}}.log",
     conda:
         "../envs/light.yaml"
     threads: 1
@@ -34,11 +34,11 @@ rule figure:
     input:
         unpack(lambda w: result_files(w.paper)),
     output:
-        pdf=f"{RUN}/figures/{{paper}}_figure{{number}}.pdf",
-        png=f"{RUN}/figures/{{paper}}_figure{{number}}.png",
-        record=f"{RUN}/records/figure/{{paper}}_figure{{number}}.json",
+        pdf=f"{RUN}/figures/{{paper}}_{{name}}.pdf",
+        png=f"{RUN}/figures/{{paper}}_{{name}}.png",
+        record=f"{RUN}/records/figure/{{paper}}_{{name}}.json",
     log:
-        f"{RUN}/logs/figure/{{paper}}_figure{{number}}.log",
+        f"{RUN}/logs/figure/{{paper}}_{{name}}.log",
     conda:
         "../envs/light.yaml"
     threads: 1

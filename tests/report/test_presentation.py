@@ -5,9 +5,8 @@ import pytest
 
 from lowshot.report.comparison import status
 from lowshot.report.figures import metavl_figure3, metavl_figure5, metavl_figure8
+from lowshot.report.metavl_results import MetaVLPresentation, MetaVLResults
 from lowshot.report.metavl_tables import table1
-from lowshot.report.results import MetaVLResults
-from lowshot.report.settings import MetaVLPresentation
 from lowshot.report.table import Cell, Column, Row, Table
 from lowshot.report.table_formats import as_csv, as_latex, as_markdown
 

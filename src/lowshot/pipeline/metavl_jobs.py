@@ -1,17 +1,20 @@
 """The MetaVL jobs of a config. A method named after a stage gives that stage's Spec."""
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
 from lowshot.data import names
 from lowshot.data.settings import Questions
 from lowshot.metavl.settings import Align, AlignJob, Encoder
 from lowshot.pipeline.config import merged, validated
+from lowshot.pipeline.metavl_config import CAPTIONS
 from lowshot.pipeline.origins import Located, Origins, reading
 from lowshot.pipeline.pretrained import Pretrained
-from lowshot.pipeline.settings import CAPTIONS, Config
-from lowshot.pipeline.spec import Spec, narrowed, plain
+from lowshot.pipeline.settings import Config
+from lowshot.pipeline.spec import Spec, labelled, narrowed, plain
 
 # The only condition so far: each question with its own image and random demonstrations.
 STANDARD = "standard"
+_PAPER_SHOTS = 3
 
 
 class MetaVLJobs:
@@ -23,6 +26,17 @@ class MetaVLJobs:
         self._compute, self._origins, self._pretrained = config.compute, origins, pretrained
         self._align_jobs = {model: self._align_job(model) for model in self.models}
         self._images: dict[str, Located] = {}
+        self.tables = [f"table{number}" for number in range(1, 4)]
+        self.figures = [f"figure{number}" for number in range(1, 9)]
+
+    def presentation(self) -> Json:
+        shots = self.config.shots
+        return {
+            "models": labelled(self.config.models),
+            "featured_model": self.featured,
+            "headline_shots": _PAPER_SHOTS if _PAPER_SHOTS in shots else max(shots),
+            "scorer": self.config.scorer,
+        }
 
     def folders(self) -> set[str]:
         found = {self.config.tasks.folder, self.config.captions.folder}

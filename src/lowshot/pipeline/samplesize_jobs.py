@@ -1,11 +1,14 @@
 """The sample-size jobs of a config. A method named after a stage gives that stage's Spec."""
 
+from lowshot.core.files import Json
 from lowshot.data.names import table_names
 from lowshot.data.settings import Texts
 from lowshot.pipeline.origins import Located, Origins, reading
 from lowshot.pipeline.settings import Config
 from lowshot.pipeline.spec import Spec, narrowed, plain
 from lowshot.samplesize.settings import ClassifierJob, Tokenize
+
+_PAPER_ABLATION_DATASET = "imdb"
 
 
 class SampleSizeJobs:
@@ -15,6 +18,12 @@ class SampleSizeJobs:
         # One spelling in paths, so that 10 and 10.0 are one job.
         self.percentages = [str(percent).removesuffix(".0") for percent in self.config.percentages]
         self._origins = origins
+        self.tables = [f"table{number}" for number in range(1, 7)]
+        self.figures = [f"figure{number}" for number in range(1, 4)]
+
+    def presentation(self) -> Json:
+        has_it = _PAPER_ABLATION_DATASET in self.datasets
+        return {"ablation_dataset": _PAPER_ABLATION_DATASET if has_it else self.datasets[0]}
 
     def folders(self) -> set[str]:
         return {entry.folder for entry in self.config.datasets.values()}

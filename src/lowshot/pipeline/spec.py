@@ -1,9 +1,9 @@
 """What the plan says of one job."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -31,3 +31,7 @@ def plain(settings: BaseModel) -> Json:
 def narrowed(entry: BaseModel, kind: type[Model]) -> Model:
     """The part of a config entry that a stage uses: no label, no other stage's settings."""
     return kind.model_validate({name: getattr(entry, name) for name in kind.model_fields})
+
+
+def labelled(entries: Mapping[str, Any]) -> list[Json]:
+    return [{"key": key, "label": entry.label or key} for key, entry in entries.items()]

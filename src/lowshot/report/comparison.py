@@ -4,9 +4,10 @@ import csv
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lowshot.report.results import NOT_JUDGED, NOT_RUN, MetaVLResults, SampleSizeResults
+from lowshot.report.presentation import NOT_JUDGED, NOT_RUN
+from lowshot.report.results import Results
 from lowshot.report.table import Cell
-from lowshot.report.tables import tables_of
+from lowshot.report.tables import build_table
 
 FIELDS = ("paper", "table", "row", "column", "published", "reproduced", "low", "high", "status")
 # For a cell that has no interval.
@@ -31,15 +32,13 @@ def status(published: float, cell: Cell | None, at_paper_scale: bool) -> str:
     return "agrees" if close else "differs"
 
 
-def compare(
-    papers: Mapping[str, MetaVLResults | SampleSizeResults], published: Path
-) -> Iterator[list[str]]:
+def compare(papers: Mapping[str, Results], published: Path) -> Iterator[list[str]]:
     """Rows of `FIELDS`."""
-    tables = {paper: tables_of(results) for paper, results in papers.items()}
     for entry in read_csv(published):
         paper, cell = entry["paper"], None
-        if paper in tables:
-            cell = tables[paper][int(entry["table"])].cell(entry["row"], entry["column"])
+        if paper in papers:
+            table = build_table(papers[paper], f"table{entry['table']}")
+            cell = table.cell(entry["row"], entry["column"])
         numbers = (cell.value, cell.low, cell.high) if cell else (None, None, None)
         comparable = paper in papers and papers[paper].at_paper_scale
         yield [

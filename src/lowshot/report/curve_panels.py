@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lowshot.core.files import Json
-from lowshot.report.results import SampleSizeResults, label_of
+from lowshot.report.presentation import label_of
+from lowshot.report.samplesize_results import SampleSizeResults
 from lowshot.report.style import BLUE, COLUMN_WIDTH, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
 
 _LINES = {

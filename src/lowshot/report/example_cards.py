@@ -5,7 +5,8 @@ from string import ascii_lowercase
 from matplotlib.figure import Figure
 
 from lowshot.core.files import Json
-from lowshot.report.results import SCORER_LABELS, MetaVLResults, label_of
+from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
+from lowshot.report.presentation import label_of
 from lowshot.report.sheet import Sheet
 from lowshot.report.style import BLUE, GREY, PAGE_WIDTH, RED
 

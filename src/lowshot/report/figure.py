@@ -18,7 +18,7 @@ _METADATA = {"pdf": {"CreationDate": None}, "png": {}}
 
 def write_figure(job: Job) -> None:
     ((paper, results),) = read_results(job).items()
-    name = f"{paper}_figure{job.settings['number']}"
+    name = f"{paper}_{job.settings['name']}"
     module = importlib.import_module(f"lowshot.report.figures.{name}")
     mpl.rcdefaults()  # whatever the user's matplotlibrc says
     with mpl.rc_context(RC):

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from lowshot.report.results import NOT_JUDGED, NOT_RUN, SCORER_LABELS, MetaVLResults, label_of
+from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
+from lowshot.report.presentation import NOT_JUDGED, NOT_RUN, label_of
 from lowshot.report.table import Cell, Column, Row, Table
 
 
@@ -82,4 +83,4 @@ def table3(results: MetaVLResults) -> Table:
     return _table(results, caption, *_model_columns(results, ["metavl", "metavl_half"]))
 
 
-TABLES = [table1, table2, table3]
+TABLES = {table.__name__: table for table in (table1, table2, table3)}

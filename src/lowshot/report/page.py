@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
@@ -10,7 +12,7 @@ from lowshot.core.files import write_text
 from lowshot.core.job import Job
 from lowshot.report.comparison import read_csv
 from lowshot.report.results import read_results
-from lowshot.report.tables import tables_of
+from lowshot.report.tables import build_table
 
 _TITLES = {
     "metavl": "MetaVL: Transferring In-Context Learning Ability From Language Models to "
@@ -19,22 +21,33 @@ _TITLES = {
 }
 
 
+def _names_of(paper: str, stems: Iterable[str]) -> list[str]:
+    return [stem.removeprefix(f"{paper}_") for stem in stems if stem.startswith(paper)]
+
+
+def _heading(name: str) -> str:
+    return re.sub(r"(\d+)$", r" \1", name).replace("_", " ").capitalize()
+
+
 def write_report(job: Job) -> None:
     published = {
-        (entry["paper"], int(entry["table"]), entry["row"], entry["column"]): entry
+        (entry["paper"], f"table{entry['table']}", entry["row"], entry["column"]): entry
         for entry in read_csv(job.input("comparison"))
     }
+    figures = {path.stem: path for path in job.inputs["figures"]}
     papers = [
         {
             "key": paper,
             "title": _TITLES[paper],
             "results": results,
-            "tables": tables_of(results),
-            "figures": [
-                base64.b64encode(path.read_bytes()).decode()
-                for path in job.inputs["figures"]
-                if path.name.startswith(paper)
-            ],
+            "tables": {
+                name: build_table(results, name)
+                for name in _names_of(paper, job.settings["tables"])
+            },
+            "figures": {
+                name: base64.b64encode(figures[f"{paper}_{name}"].read_bytes()).decode()
+                for name in _names_of(paper, figures)
+            },
         }
         for paper, results in read_results(job).items()
     ]
@@ -44,7 +57,7 @@ def write_report(job: Job) -> None:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["json"] = json.dumps
+    environment.filters |= {"json": json.dumps, "heading": _heading}
     page = environment.get_template("page.html").render(
         papers=papers, published=published, departures=job.settings["departures"]
     )

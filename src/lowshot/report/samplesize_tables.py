@@ -1,7 +1,8 @@
 """The sample-size paper's Tables 1-6."""
 
 from lowshot.core.files import Json
-from lowshot.report.results import SampleSizeResults, label_of
+from lowshot.report.presentation import label_of
+from lowshot.report.samplesize_results import SampleSizeResults
 from lowshot.report.table import Cell, Column, Row, Table
 
 _SINGLE_FUNCTIONS = ("EXP", "INVERSE", "POW4")
@@ -129,4 +130,4 @@ def table6(results: SampleSizeResults) -> Table:
     )
 
 
-TABLES = [table1, table2, table3, table4, table5, table6]
+TABLES = {table.__name__: table for table in (table1, table2, table3, table4, table5, table6)}

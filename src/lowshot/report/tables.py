@@ -1,23 +1,23 @@
-"""Every table of a run, by its paper and number."""
+"""Every table of a run, by its name."""
 
 from lowshot.core.files import write_text
 from lowshot.core.job import Job
 from lowshot.report import metavl_tables, samplesize_tables
-from lowshot.report.results import MetaVLResults, SampleSizeResults, read_results
+from lowshot.report.metavl_results import MetaVLResults
+from lowshot.report.results import Results, read_results
 from lowshot.report.table import Table
 from lowshot.report.table_formats import FORMATS
 
 
-def tables_of(results: MetaVLResults | SampleSizeResults) -> dict[int, Table]:
+def build_table(results: Results, name: str) -> Table:
+    """`name` is the file's, less its paper: `table1`, or a word for a table of our own."""
     if isinstance(results, MetaVLResults):
-        tables = [build(results) for build in metavl_tables.TABLES]
-    else:
-        tables = [build(results) for build in samplesize_tables.TABLES]
-    return dict(enumerate(tables, start=1))
+        return metavl_tables.TABLES[name](results)
+    return samplesize_tables.TABLES[name](results)
 
 
 def write_table(job: Job) -> None:
     (results,) = read_results(job).values()
-    table = tables_of(results)[job.settings["number"]]
+    table = build_table(results, job.settings["name"])
     for kind, render in FORMATS.items():
         write_text(job.outputs[kind], render(table))

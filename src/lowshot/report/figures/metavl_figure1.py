@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from lowshot.core.files import Json
-from lowshot.report.results import MetaVLResults
+from lowshot.report.metavl_results import MetaVLResults
 from lowshot.report.sheet import Sheet
 from lowshot.report.style import BLUE, GREY, ORANGE, PAGE_WIDTH
 

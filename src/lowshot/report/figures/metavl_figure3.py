@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from lowshot.report.example_cards import featured_label, query_card
-from lowshot.report.results import SCORER_LABELS, MetaVLResults
+from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
 from lowshot.report.sheet import Sheet
 from lowshot.report.style import PAGE_WIDTH
 

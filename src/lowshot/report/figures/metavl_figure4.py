@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lowshot.report.results import NOT_JUDGED, SCORER_LABELS, MetaVLResults
+from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
+from lowshot.report.presentation import NOT_JUDGED
 from lowshot.report.style import BLUE, GREEN, GREY, INK, ORANGE, PAGE_WIDTH, PURPLE, RED, SKY
 
 _LINES = [

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from lowshot.report.example_cards import successes
-from lowshot.report.results import MetaVLResults
+from lowshot.report.metavl_results import MetaVLResults
 
 
 def draw(results: MetaVLResults) -> Figure:

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from lowshot.report.curve_panels import curve_panels
-from lowshot.report.results import SampleSizeResults
+from lowshot.report.samplesize_results import SampleSizeResults
 
 
 def draw(results: SampleSizeResults) -> Figure:

@@ -1,0 +1,1 @@
+"""The `lowshot` command. A subcommand imports its work only when it runs."""
