@@ -1,0 +1,98 @@
+"""Numbers as people type them. A column is read as a whole, since its cells explain each other."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+from lowshot.core.errors import LowshotError
+
+# The place to name in a message, such as "pilot.csv, line 3", and the text found there.
+Cell = tuple[str, str]
+
+MAX_COUNT = 10**15
+
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+# 1,234,567.0 and the Indian 12,34,567, with any of the usual marks between the groups.
+_GROUPED = re.compile(r"\+?[1-9]\d{0,2}(?P<mark>[., '\u2019_])(\d{2,3}(?P=mark))*\d{3}([.,]0+)?")
+_ONE_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6}
+
+
+def _tidy(text: str) -> str:
+    """Without odd spaces and digits, and without the marks that keep a spreadsheet's cell text."""
+    plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u200b", "")
+    return re.sub(r'^="(.*)"$|^\'', r"\1", plain.strip()).strip()
+
+
+def _decimal(text: str) -> Decimal | None:
+    text = text.strip().replace(",", ".")
+    return Decimal(text) if _DECIMAL.fullmatch(text) else None
+
+
+def decimal_mark(cells: Sequence[Cell]) -> str:
+    """That of a column of scores."""
+    return "," if any("," in text for _, text in cells) else "."
+
+
+def read_scores(cells: Sequence[Cell], name: str = "score") -> list[float]:
+    """Shares from 0 to 1, given as `0.853`, `0,853`, `85.3%` or `85.3`."""
+    values, bare = [], []
+    for index, (place, text) in enumerate(cells):
+        tidy = _tidy(text)
+        value = _decimal(tidy.removesuffix("%"))
+        if value is None or not 0 <= value <= 100:
+            raise LowshotError(
+                f"{place}: the {name} {text[:30]!r} is not a number from 0 to 1 or a percentage. "
+                "Write it like 0.853 or 85.3%."
+            )
+        values.append(value)
+        if not tidy.endswith("%"):
+            bare.append(index)
+    small = [index for index in bare if 0 < values[index] <= 1]
+    large = [index for index in bare if values[index] > 1]
+    if small and large:
+        odd, usual = (cells[indices[0]] for indices in sorted((small, large), key=len))
+        raise LowshotError(
+            f"{odd[0]}: the {name} {odd[1]!r} beside {usual[1]!r} is ambiguous, as one looks like "
+            "a share and the other like a percentage. Use one scale, or add % to each percentage."
+        )
+    shares = set(small)
+    return [float(value if at in shares else value / 100) for at, value in enumerate(values)]
+
+
+def _count(cell: Cell, name: str, decimals: str, groups: str) -> int:
+    """`decimals` and `groups` hold the marks known to start a fraction and to group digits."""
+    place, text = cell[0], _tidy(cell[1])
+    if (match := _ONE_MARK.fullmatch(text)) and match[1] not in decimals + groups:
+        raise LowshotError(
+            f"{place}: the {name} {text!r} is ambiguous, as {match[1]!r} may mark thousands or "
+            "decimals in this file. Write it with digits alone."
+        )
+    if (match := _GROUPED.fullmatch(text)) and match["mark"] not in decimals:
+        fraction = match[3] or ""
+        value = _decimal(re.sub(r"\D", "", text.removesuffix(fraction)))
+    elif text[-1:] in _MULTIPLES and (value := _decimal(text[:-1])) is not None:
+        value *= _MULTIPLES[text[-1]]
+    else:
+        value = _decimal(text)
+    if value is None or not 1 <= value <= MAX_COUNT or value != int(value):
+        raise LowshotError(
+            f"{place}: the {name} {cell[1][:30]!r} is not a whole number from 1 to 10^15. "
+            "Write a count, like 2000."
+        )
+    return int(value)
+
+
+def read_counts(cells: Sequence[Cell], name: str = "size", decimal: str = ".") -> list[int]:
+    """Whole numbers, given as `10000`, `10,000`, `10 000`, `1e4` or `10k`.
+
+    `decimal` is the decimal mark of the table's other columns. The other mark groups digits, and
+    so does this one if the column also has numbers with no mark, or with several.
+    """
+    texts = [_tidy(text) for _, text in cells]
+    fractions = (re.fullmatch(r"\d{4,}([.,])\d+", text) for text in texts)
+    decimals = "".join({match[1] for match in fractions if match})
+    both = any(text.isdigit() or text.count(decimal) > 1 for text in texts)
+    groups = ".," if both else ".,".replace(decimal, "")
+    return [_count(cell, name, decimals, groups) for cell in cells]
