@@ -9,6 +9,8 @@ min_version("9.27")
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/metavl.smk"
+include: "rules/metavl_scores.smk"
+include: "rules/evidence.smk"
 include: "rules/samplesize.smk"
 include: "rules/report.smk"
 
@@ -41,6 +43,14 @@ rule samplesize:
     input:
         tables_of("samplesize"),
         figures_of("samplesize"),
+
+
+rule evidence:
+    """MetaVL under controls, further seeds, selectors and prompts; and the text tasks."""
+    input:
+        tables_of("evidence"),
+        figures_of("evidence"),
+        rules.write_evidence.output.page,
 
 
 rule tables:

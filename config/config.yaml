@@ -17,6 +17,10 @@ metavl:
     base: openai-community/gpt2-medium
     large: EleutherAI/gpt-j-6b@b71ae8bc86cac13154e03e92b5855203086b722e # its float16 weights
 
+  # Takes the place of meta-training: a key of language_models -> a hub name, a folder, or the
+  # file of a state dict as MetaICL saves it.
+  meta_trained_from: {}
+
   encoders:
     main:
       library: open_clip # or timm
@@ -36,26 +40,51 @@ metavl:
     metavl_adapters: {label: MetaVL + adapters, meta_trained: true, adapters: true}
     metavl_half: {label: MetaVL 50%, meta_trained: true, shots: [3], align: {caption_share: 0.5}}
 
-  tasks:
-    folder: metaicl
-    rows_per_task: 16384 # [code]
-    # MetaICL's hr_to_lr [ours]: the paper's instruction variant has no complete public source.
-    names: [
-      ade_corpus_v2-classification, ag_news, amazon_polarity, anli, art, biomrc, circa,
-      cosmos_qa, dbpedia_14, discovery, emo, emotion, freebase_qa, gigaword, glue-mnli,
-      glue-qnli, glue-qqp, glue-sst2, google_wellformed_query, hate_speech_offensive,
-      hatexplain, hellaswag, hotpot_qa, imdb, kilt_ay2, kilt_fever, kilt_hotpotqa, kilt_nq,
-      kilt_trex, kilt_zsre, lama-conceptnet, lama-trex, liar, paws, piqa, quail, quoref,
-      race-high, race-middle, ropes, sciq, scitail, search_qa, social_i_qa, squad-no_context,
-      squad-with_context, superglue-record, swag, tab_fact, tweet_eval-emoji,
-      tweet_eval-offensive, tweet_eval-sentiment, tweet_qa, wiki_qa, wikisql, wino_grande,
-      wiqa, xsum, yahoo_answers_topics, yelp_polarity, yelp_review_full
-    ]
+  # hr_to_lr [ours]: the paper's hr_to_lr_inst_all has no complete public source, so it is read
+  # from <data_root>/metaicl_inst. `targets` are never trained on; `eval_text` scores them.
+  task_set: hr_to_lr
+  task_sets:
+    hr_to_lr:
+      folder: metaicl
+      rows_per_task: 16384 # [code]
+      names: [
+        ade_corpus_v2-classification, ag_news, amazon_polarity, anli, art, biomrc, circa,
+        cosmos_qa, dbpedia_14, discovery, emo, emotion, freebase_qa, gigaword, glue-mnli,
+        glue-qnli, glue-qqp, glue-sst2, google_wellformed_query, hate_speech_offensive,
+        hatexplain, hellaswag, hotpot_qa, imdb, kilt_ay2, kilt_fever, kilt_hotpotqa, kilt_nq,
+        kilt_trex, kilt_zsre, lama-conceptnet, lama-trex, liar, paws, piqa, quail, quoref,
+        race-high, race-middle, ropes, sciq, scitail, search_qa, social_i_qa, squad-no_context,
+        squad-with_context, superglue-record, swag, tab_fact, tweet_eval-emoji,
+        tweet_eval-offensive, tweet_eval-sentiment, tweet_qa, wiki_qa, wikisql, wino_grande, wiqa,
+        xsum, yahoo_answers_topics, yelp_polarity, yelp_review_full
+      ]
+      targets: [
+        ai2_arc, climate_fever, codah, commonsense_qa, dream, ethos-national_origin, ethos-race,
+        ethos-religion, financial_phrasebank, glue-mrpc, glue-rte, glue-wnli, hate_speech18,
+        medical_questions_pairs, openbookqa, poem_sentiment, qasc, quarel, quartz-no_knowledge,
+        quartz-with_knowledge, sick, superglue-cb, superglue-copa, tweet_eval-hate,
+        tweet_eval-stance_atheism, tweet_eval-stance_feminist
+      ]
+    hr_to_lr_inst_all: # each instruction of a dataset is a task
+      folder: metaicl_inst
+      rows_per_task: 16384 # [code]
+      share: 0.1 # [code] of each task's rows, drawn at random
+      names: [
+        ag_news, amazon_polarity, anli, art, circa, cosmos_qa, dbpedia_14, discovery, emo,
+        emotion, freebase_qa, gigaword, google_wellformed_query, hellaswag, imdb, liar, paws,
+        piqa, quail, quoref, ropes, sciq, scitail, social_i_qa, swag, tab_fact, wiki_qa, wiqa,
+        xsum, yahoo_answers_topics, yelp_polarity, yelp_review_full
+      ]
+      targets: [
+        ai2_arc, climate_fever, codah, commonsense_qa, dream, financial_phrasebank,
+        medical_questions_pairs, openbookqa, poem_sentiment, qasc, quarel, sick
+      ]
 
   meta_train:
     demonstrations: 16 # [code]
     max_example_tokens: 256 # [code]
     max_sequence_tokens: 1024 # [code]
+    task_sampling: by_size # [code]; or uniform, as the paper words it
     steps: 80000 # [paper]
     batch_size: 8 # [paper]
     learning_rate: 1.0e-5 # [paper], falling linearly to 0 [code]
@@ -94,6 +123,8 @@ metavl:
   # Further keys: test_questions and train_questions (a seeded draw; null takes all) and seed.
   # `subset` is the authors' list of 5,000 test questions; null draws from the whole split.
   # `candidates` keeps that many of the commonest training answers; null keeps all.
+  # `coco_ids` is a file that says which COCO image each image is, for the audit.
+  # Your own set needs only `file`: see docs/your-images.md.
   datasets:
     vqa:
       label: VQA
@@ -114,6 +145,7 @@ metavl:
       train_files: [OpenEnded_mscoco_train2014_questions.json, mscoco_train2014_annotations.json]
       test_files: [OpenEnded_mscoco_val2014_questions.json, mscoco_val2014_annotations.json]
       gold: first
+      stemmed: true # its references are, so it is also scored with a stemmer
       subset: val_ok_5000.csv
       test_questions: 5000
     gqa:
@@ -128,11 +160,22 @@ metavl:
 
   shots: [0, 1, 2, 3]
 
-  predict:
-    prompt: # [code] nothing else is put between the pieces
+  # Nothing else is put between the pieces. An answer ends before `stop`.
+  prompts:
+    authors: # [code]
       before_image: "Please answer the question."
       demonstration: "Question: {question} Answer: {answer}"
       query: "Question: {question} Answer:"
+    separators: # [ours] MetaICL's three newlines after each demonstration
+      before_image: "Please answer the question."
+      demonstration: "Question: {question} Answer: {answer}\n\n\n"
+      query: "Question: {question} Answer:"
+      stop: "\n"
+
+  predict:
+    prompt: authors
+    selector: random # [code] anew for each question; or shared, or similar (RICES)
+    shared_sets: 10 # how many sets of demonstrations the selector `shared` draws
     max_new_tokens: 7 # [code]
     temperature: 0 # [ours] greedy; the authors sample at 0.1
     seed: 0 # of the demonstrations and of any sampling
@@ -140,7 +183,29 @@ metavl:
   embedder: sentence-transformers/paraphrase-MiniLM-L6-v2@3bf4ae7445aa77c8daaef06518dd78baffff53c9
   scorer: authors # leads the tables and figures; or matched, or vqa
   intervals: {resamples: 2000, seed: 0}
+  floors: {constants: 30, first_words: 3} # commonest answers tried; words of a question seen
+  # In points: how far MetaVL may trail and still rival Frozen_B, and how far half of COCO may
+  # trail and still keep the ability. The paper's own largest such gaps are 2.37 and 4.19.
+  margins: {rivals: 2.5, keeps: 5}
   examples: {per_figure: 4, seed: 0}
+
+  # The target `evidence`: each condition, for each of these models, datasets and shot counts.
+  evidence:
+    models: null # Frozen_A and MetaVL
+    datasets: null # all
+    shots: null # 3, or else the model's highest
+    # Each has a `control`, or overrides keys of `predict`, or both. Set one to null to drop it.
+    conditions:
+      no_image: {label: No images, control: no_image}
+      other_image: {label: Another question's image, control: other_image}
+      shuffled_answers: {label: Shuffled answers in shots, control: shuffled_answers}
+      seed_1: {label: Shots of seed 1, seed: 1}
+      seed_2: {label: Shots of seed 2, seed: 2}
+      shared: {label: Shared sets of shots, selector: shared}
+      similar: {label: Shots with similar images, selector: similar}
+      separators: {label: Prompt with separators, prompt: separators}
+    # `eval_text`; null skips it. The seeds are those of MetaICL's sets of demonstrations.
+    text: {seeds: [100, 13, 21, 42, 87], test_rows: null}
 
 samplesize:
   # Further keys: train and test (the files' stems), label_column (label), text_columns ([text]),
@@ -215,4 +280,5 @@ compute:
   encode_images: {threads: 4, mem_mb: 8000, runtime: 240, device_batch_size: 64}
   align: {threads: 4, mem_mb: 40000, runtime: 2880, device_batch_size: 8}
   predict: {threads: 4, mem_mb: 40000, runtime: 240, device_batch_size: 16}
+  eval_text: {threads: 4, mem_mb: 12000, runtime: 240, device_batch_size: 8}
   train_classifier: {threads: 1, mem_mb: 6000, runtime: 2880, device_batch_size: 256}

@@ -17,8 +17,10 @@ metavl:
     large: openai-community/gpt2
   encoders:
     main: {library: timm, source: timm/resnet18.a1_in1k, image_size: 96, grid: 1, trainable: false}
-  tasks:
-    names: [scene_facts, scene_knowledge, scene_reasoning]
+  task_sets:
+    hr_to_lr:
+      names: [scene_facts, scene_knowledge, scene_reasoning]
+      targets: [scene_facts_choice, scene_knowledge_choice, scene_reasoning_choice]
   meta_train:
     demonstrations: 2
     max_example_tokens: 48
@@ -38,6 +40,8 @@ metavl:
     okvqa: {subset: null, test_questions: 20}
     gqa: {subset: null, test_questions: 20}
   embedder: sentence-transformers/all-MiniLM-L6-v2
+  evidence:
+    text: {seeds: [100, 13], test_rows: 20}
 
 samplesize:
   splits: {validation_rows: 200}
@@ -52,4 +56,5 @@ compute:
   encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
   align: {threads: 1, mem_mb: 2000, runtime: 10, device_batch_size: 24}
   predict: {threads: 1, mem_mb: 2000, runtime: 10, device_batch_size: 32}
+  eval_text: {threads: 1, mem_mb: 2000, runtime: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}

@@ -9,17 +9,34 @@ metavl:
     large: openai-community/gpt2
   encoders:
     main: {library: timm, source: timm/resnet18.a1_in1k, image_size: 160, grid: 2, trainable: false}
-  tasks:
-    rows_per_task: 2000
-    names: [
-      ade_corpus_v2-classification, ag_news, anli, art, circa, cosmos_qa, dbpedia_14,
-      discovery, emo, emotion, freebase_qa, glue-mnli, glue-qnli, glue-qqp, glue-sst2,
-      google_wellformed_query, hellaswag, hotpot_qa, imdb, kilt_ay2, kilt_fever,
-      kilt_hotpotqa, kilt_nq, kilt_trex, kilt_zsre, lama-conceptnet, lama-trex, liar, paws,
-      piqa, quail, quoref, race-high, race-middle, ropes, sciq, scitail, social_i_qa,
-      squad-no_context, squad-with_context, superglue-record, swag, tab_fact, wiki_qa,
-      wikisql, wino_grande, wiqa, xsum, yelp_polarity, yelp_review_full
-    ]
+  task_sets:
+    hr_to_lr:
+      rows_per_task: 2000
+      names: [
+        ade_corpus_v2-classification, ag_news, anli, art, circa, cosmos_qa, dbpedia_14, discovery,
+        emo, emotion, freebase_qa, glue-mnli, glue-qnli, glue-qqp, glue-sst2,
+        google_wellformed_query, hellaswag, hotpot_qa, imdb, kilt_ay2, kilt_fever, kilt_hotpotqa,
+        kilt_nq, kilt_trex, kilt_zsre, lama-conceptnet, lama-trex, liar, paws, piqa, quail,
+        quoref, race-high, race-middle, ropes, sciq, scitail, social_i_qa, squad-no_context,
+        squad-with_context, superglue-record, swag, tab_fact, wiki_qa, wikisql, wino_grande, wiqa,
+        xsum, yelp_polarity, yelp_review_full
+      ]
+      targets: [
+        ai2_arc, climate_fever, codah, commonsense_qa, dream, financial_phrasebank, glue-mrpc,
+        glue-rte, glue-wnli, medical_questions_pairs, openbookqa, poem_sentiment, qasc, quarel,
+        quartz-no_knowledge, quartz-with_knowledge, sick, superglue-cb, superglue-copa
+      ]
+    hr_to_lr_inst_all:
+      rows_per_task: 1000
+      names: [
+        ag_news, anli, art, circa, cosmos_qa, dbpedia_14, discovery, emo, emotion,
+        google_wellformed_query, hellaswag, imdb, liar, paws, piqa, quail, quoref, ropes, sciq,
+        scitail, social_i_qa, swag, tab_fact, wiki_qa, xsum, yelp_polarity, yelp_review_full
+      ]
+      targets: [
+        ai2_arc, codah, commonsense_qa, dream, financial_phrasebank, medical_questions_pairs,
+        openbookqa, poem_sentiment, sick
+      ]
   meta_train:
     demonstrations: 3
     max_example_tokens: 64
@@ -40,6 +57,8 @@ metavl:
     okvqa: {subset: null, test_questions: 200, train_questions: 1000}
     gqa: {subset: null, test_questions: 120, train_questions: 500}
   embedder: sentence-transformers/all-MiniLM-L6-v2
+  evidence:
+    text: {seeds: [100, 13, 21], test_rows: 50}
 
 samplesize:
   datasets:
@@ -59,4 +78,5 @@ compute:
   encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
   align: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 16}
   predict: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 64}
+  eval_text: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}

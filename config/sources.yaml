@@ -7,6 +7,24 @@ metaicl:
   "{task}_16384_100_train.jsonl":
     urls:
       - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16384_100_train.jsonl
+  "{task}_16_100_test.jsonl":
+    urls:
+      - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16_100_test.jsonl
+  "{task}_16_100_train.jsonl":
+    urls:
+      - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16_100_train.jsonl
+  "{task}_16_13_train.jsonl":
+    urls:
+      - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16_13_train.jsonl
+  "{task}_16_21_train.jsonl":
+    urls:
+      - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16_21_train.jsonl
+  "{task}_16_42_train.jsonl":
+    urls:
+      - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16_42_train.jsonl
+  "{task}_16_87_train.jsonl":
+    urls:
+      - https://huggingface.co/datasets/allenai/metaicl-data/resolve/9e999b5f6c4083a8c2309df57f06316a72de78ec/data/{task}/{task}_16_87_train.jsonl
 
 # Image ids are the same in 2014 and 2017, so the 2014 images serve both years' captions.
 coco:

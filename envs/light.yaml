@@ -11,6 +11,8 @@ dependencies:
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - numpy==2.4.6
+      - openpyxl==3.1.5
+      - pandas==3.1.2
       - pillow==13.0.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
@@ -18,5 +20,6 @@ dependencies:
       - requests==2.34.2
       - safetensors==0.8.0
       - scipy==1.17.1
+      - snowballstemmer==3.2.1
       - tabulate==0.10.0
       - tenacity==9.2.1

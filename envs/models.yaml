@@ -14,6 +14,7 @@ dependencies:
       - pydantic==2.14.4
       - safetensors==0.8.0
       - sentence-transformers==6.3.0
+      - snowballstemmer==3.2.1
       - timm==1.0.32
       - torch==2.14.1
       - torchvision==0.29.1

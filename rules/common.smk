@@ -6,8 +6,7 @@ from snakemake.settings.types import DeploymentMethod
 from lowshot.core.errors import LowshotError
 from lowshot.core.settings import NAME_PATTERN
 from lowshot.pipeline.launch import SHELL
-from lowshot.pipeline.metavl_config import CAPTIONS
-from lowshot.pipeline.metavl_jobs import STANDARD
+from lowshot.pipeline.metavl_config import CAPTIONS, STANDARD
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, inputs_of
 from lowshot.pipeline.plan import Plan
 
@@ -24,11 +23,11 @@ if workflow.is_main_process and (notice := plan.download_notice()):
     logger.warning(notice)
 
 RUN, PAPERS, compute = plan.results, plan.config.papers, plan.config.compute
-metavl, samplesize = plan.metavl, plan.samplesize
+metavl, samplesize, evidence = plan.metavl, plan.samplesize, plan.report.evidence
 
 
 wildcard_constraints:
-    condition=STANDARD,
+    condition=NAME_PATTERN,
     dataset=NAME_PATTERN,
     encoder=NAME_PATTERN,
     file="[^/]+",
@@ -36,9 +35,17 @@ wildcard_constraints:
     image_set=NAME_PATTERN,
     language_model=NAME_PATTERN,
     model=NAME_PATTERN,
-    paper="metavl|samplesize",
+    paper="metavl|samplesize|evidence",
     percent=r"[\d.]+",
     seed=r"\d+",
+    state="before|after",
+
+
+def or_exit(check):
+    try:
+        return check()
+    except LowshotError as error:
+        sys.exit(f"lowshot: {error}")
 
 
 def prepared_table(image_set):
@@ -51,39 +58,71 @@ def prepared_data():
     files = []
     if "metavl" in PAPERS:
         files += [*map(prepared_table, [CAPTIONS, *metavl.datasets]), metavl.manifests()]
-        if any(map(metavl.meta_trained, metavl.models)):
+        if metavl.trains_on_tasks():
             files.append(rules.prepare_tasks.output.tasks)
     if "samplesize" in PAPERS:
         files += expand(rules.prepare_texts.output.texts, dataset=samplesize.datasets)
     return files
 
 
-def model_inputs(model, image_set):
-    """What a model is built from, to see the images of the captions or of a dataset."""
-    entry = metavl.config.models[model]
-    files = {
-        "language_model": metavl.language_model(entry.language_model),
-        "meta_trained": expand(
-            rules.meta_train.output.weights, language_model=metavl.meta_trained(model)
-        ),
-    }
-    if metavl.config.encoders[entry.encoder].trainable:
-        images = metavl.images(image_set).inputs
-        return files | {"encoder": metavl.encoder(entry.encoder), "images": images}
-    stored, names = rules.encode_images.output, {"encoder": entry.encoder, "image_set": image_set}
-    return files | {
+def meta_trained_file(kind, language_model):
+    imported = language_model in metavl.config.meta_trained_from
+    made_by = rules.import_meta_trained if imported else rules.meta_train
+    return expand(made_by.output[kind], language_model=language_model)
+
+
+def meta_trained_files(kind, model):
+    return [file for name in metavl.meta_trained(model) for file in meta_trained_file(kind, name)]
+
+
+def feature_inputs(encoder, image_set):
+    """What gives the features of the images of the captions or of a dataset."""
+    if metavl.config.encoders[encoder].trainable:
+        return {"encoder": metavl.encoder(encoder), "images": metavl.data.images(image_set).inputs}
+    stored, names = rules.encode_images.output, {"encoder": encoder, "image_set": image_set}
+    return {
         "features": expand(stored.features, **names),
         "feature_index": expand(stored.index_file, **names),
     }
 
 
-def result_files(*papers):
-    """The small files from which a paper's tables and figures are made."""
+def model_inputs(model, image_set):
+    entry = metavl.config.models[model]
+    return feature_inputs(entry.encoder, image_set) | {
+        "language_model": metavl.language_model(entry.language_model),
+        "meta_trained": meta_trained_files("weights", model),
+    }
+
+
+def neighbours_for(wildcards):
+    if metavl.conditions.settings(wildcards.dataset, wildcards.condition).selector != "similar":
+        return []
+    encoder = metavl.config.models[wildcards.model].encoder
+    return expand(rules.rank_images.output.neighbours, encoder=encoder, dataset=wildcards.dataset)
+
+
+def result_files(*papers, name=None):
+    """The small files from which a paper's tables and figures are made, or the one `name`."""
     files = {}
     if "metavl" in papers:
         files["scores"] = expand(rules.score.output.scores, model=metavl.models)
         files["alignments"] = expand(rules.align.output.metrics, model=metavl.models)
         files["examples"] = rules.pick_examples.output.examples
+        files["floors"] = rules.score_floors.output.floors
+        files["claims"] = rules.weigh_claims.output.claims
+        files["audit"] = rules.audit_images.output.audit
+        files["human"] = rules.tally_judgements.output.human
+    # The table of the text tasks waits for no alignment.
+    if "evidence" in papers and name in (None, "text"):
+        files["text"] = expand(
+            rules.eval_text.output.scores,
+            language_model=evidence.language_models,
+            state=["before", "after"],
+        )
+    if "evidence" in papers and name != "text":
+        models = evidence.matrix.models
+        files["standard"] = expand(rules.score.output.scores, model=models)
+        files["conditions"] = expand(rules.score_conditions.output.scores, model=models)
     if "samplesize" in papers:
         files["fits"] = expand(rules.fit_curves.output.fits, dataset=samplesize.datasets)
     return files

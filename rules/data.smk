@@ -56,7 +56,7 @@ rule generate_data:
 
 rule prepare_tasks:
     input:
-        data=lambda _: metavl.tasks().inputs,
+        data=lambda _: metavl.data.tasks().inputs,
     output:
         tasks=f"{RUN}/prepare_tasks/tasks.parquet",
         record=f"{RUN}/prepare_tasks/record.json",
@@ -70,14 +70,35 @@ rule prepare_tasks:
         mem_mb=6000,
         runtime=30,
     params:
-        **plan.params(metavl.prepare_tasks),
+        **plan.params(metavl.data.prepare_tasks),
+    shell:
+        SHELL
+
+
+rule prepare_targets:
+    input:
+        data=lambda _: or_exit(metavl.data.targets).inputs,
+    output:
+        targets=f"{RUN}/prepare_targets/targets.parquet",
+        record=f"{RUN}/prepare_targets/record.json",
+    log:
+        f"{RUN}/logs/prepare_targets.log",
+    priority: 2
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    params:
+        **plan.params(metavl.data.prepare_targets),
     shell:
         SHELL
 
 
 rule prepare_captions:
     input:
-        data=lambda _: inputs_of([metavl.captions(), metavl.images(CAPTIONS)]),
+        data=lambda _: inputs_of([metavl.data.captions(), metavl.data.images(CAPTIONS)]),
     output:
         captions=f"{RUN}/prepare_captions/captions.parquet",
         record=f"{RUN}/prepare_captions/record.json",
@@ -91,14 +112,14 @@ rule prepare_captions:
         mem_mb=3000,
         runtime=120,
     params:
-        **plan.params(metavl.prepare_captions),
+        **plan.params(metavl.data.prepare_captions),
     shell:
         SHELL
 
 
 rule prepare_questions:
     input:
-        data=lambda w: inputs_of(metavl.question_files(w.dataset).values()),
+        data=lambda w: inputs_of(metavl.data.question_files(w.dataset).values()),
     output:
         questions=f"{RUN}/prepare_questions/{{dataset}}/questions.parquet",
         candidates=f"{RUN}/prepare_questions/{{dataset}}/candidates.json",
@@ -113,7 +134,7 @@ rule prepare_questions:
         mem_mb=4000,
         runtime=120,
     params:
-        **plan.params(metavl.prepare_questions),
+        **plan.params(metavl.data.prepare_questions),
     shell:
         SHELL
 

@@ -1,9 +1,63 @@
-# MetaVL: meta-training, alignment, prediction and scoring.
+# MetaVL: meta-training, alignment and prediction.
 # Priorities start this long chain before the many short classifier jobs.
+
+
+rule check_prompts:
+    input:
+        captions=rules.prepare_captions.output.captions,
+        questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
+        language_models=lambda _: [
+            *map(metavl.language_model, metavl.conditions.checks().language_models)
+        ],
+        encoders=lambda _: [metavl.encoder(name) for name, _ in metavl.conditions.checks().encoders],
+    output:
+        prompts=f"{RUN}/check_prompts/prompts.json",
+        record=f"{RUN}/check_prompts/record.json",
+    log:
+        f"{RUN}/logs/check_prompts.log",
+    priority: 2
+    conda:
+        "../envs/models.yaml"
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        **plan.params(metavl.check_prompts),
+    shell:
+        SHELL
+
+
+rule allow_training:
+    """Holds back the GPU work until all images and prompts are checked.
+
+    Its file outlasts a failed check, and is taken as `ancient` and unnamed. So it orders the jobs,
+    but is no part of their identity and never reruns them.
+    """
+    input:
+        rules.check_prompts.output.prompts,
+    output:
+        update(f"{RUN}/check_prompts/passed"),
+    log:
+        f"{RUN}/logs/allow_training.log",
+    priority: 2
+    localrule: True
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=100,
+        runtime=5,
+    shell:
+        "touch {output:q} 2> {log:q}"
+
+
+CHECKED = ancient(f"{RUN}/check_prompts/passed")
 
 
 rule meta_train:
     input:
+        CHECKED,
         tasks=rules.prepare_tasks.output.tasks,
         language_model=lambda w: metavl.language_model(w.language_model),
     output:
@@ -26,11 +80,35 @@ rule meta_train:
         SHELL
 
 
+rule import_meta_trained:
+    input:
+        language_model=lambda w: metavl.language_model(w.language_model),
+        source=lambda w: metavl.meta_trained_source(w.language_model),
+    output:
+        weights=f"{RUN}/import_meta_trained/{{language_model}}/weights.safetensors",
+        metrics=f"{RUN}/import_meta_trained/{{language_model}}/metrics.json",
+        record=f"{RUN}/import_meta_trained/{{language_model}}/record.json",
+    log:
+        f"{RUN}/logs/import_meta_trained/{{language_model}}.log",
+    priority: 2
+    conda:
+        "../envs/models.yaml"
+    threads: 1
+    resources:
+        mem_mb=compute.meta_train.mem_mb,
+        runtime=30,
+    params:
+        **plan.params(metavl.import_meta_trained),
+    shell:
+        SHELL
+
+
 rule encode_images:
     """Only for a frozen encoder."""
     input:
+        CHECKED,
         table=lambda w: prepared_table(w.image_set),
-        images=lambda w: metavl.images(w.image_set).inputs,
+        images=lambda w: metavl.data.images(w.image_set).inputs,
         encoder=lambda w: metavl.encoder(w.encoder),
     output:
         features=f"{RUN}/encode_images/{{encoder}}/{{image_set}}/features.npy",
@@ -54,6 +132,7 @@ rule encode_images:
 
 rule align:
     input:
+        CHECKED,
         unpack(lambda w: model_inputs(w.model, CAPTIONS)),
         captions=rules.prepare_captions.output.captions,
     output:
@@ -76,11 +155,35 @@ rule align:
         SHELL
 
 
+rule rank_images:
+    """Only for the selector `similar`."""
+    input:
+        unpack(lambda w: feature_inputs(w.encoder, w.dataset)),
+        questions=rules.prepare_questions.output.questions,
+    output:
+        neighbours=f"{RUN}/rank_images/{{encoder}}/{{dataset}}/neighbours.json",
+        record=f"{RUN}/rank_images/{{encoder}}/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/rank_images/{{encoder}}/{{dataset}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: compute.encode_images.threads
+    resources:
+        mem_mb=compute.encode_images.mem_mb,
+        runtime=compute.encode_images.runtime,
+        gpu=1,
+    params:
+        **plan.params(metavl.rank_images),
+    shell:
+        SHELL
+
+
 rule predict:
     input:
         unpack(lambda w: model_inputs(w.model, w.dataset)),
         aligned=rules.align.output.weights,
         questions=rules.prepare_questions.output.questions,
+        neighbours=neighbours_for,
     output:
         predictions=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/predictions.jsonl",
         record=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/record.json",
@@ -95,59 +198,5 @@ rule predict:
         gpu=1,
     params:
         **plan.params(metavl.predict),
-    shell:
-        SHELL
-
-
-rule score:
-    input:
-        predictions=expand(
-            rules.predict.output.predictions,
-            dataset=metavl.datasets,
-            condition=STANDARD,
-            allow_missing=True,
-        ),
-        candidates=expand(rules.prepare_questions.output.candidates, dataset=metavl.datasets),
-        embedder=lambda _: metavl.embedder(),
-    output:
-        scores=f"{RUN}/score/{{model}}/scores.json",
-        scored=f"{RUN}/score/{{model}}/scored.jsonl",
-        record=f"{RUN}/score/{{model}}/record.json",
-    log:
-        f"{RUN}/logs/score/{{model}}.log",
-    conda:
-        "../envs/models.yaml"
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=60,
-    params:
-        **plan.params(metavl.score),
-    shell:
-        SHELL
-
-
-rule pick_examples:
-    input:
-        scored=expand(rules.score.output.scored, model=metavl.featured),
-        align_metrics=expand(rules.align.output.metrics, model=metavl.featured),
-        meta_metrics=expand(
-            rules.meta_train.output.metrics, language_model=metavl.meta_trained(metavl.featured)
-        ),
-        questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
-        images=lambda _: inputs_of(map(metavl.images, [CAPTIONS, *metavl.datasets])),
-    output:
-        examples=f"{RUN}/pick_examples/examples.json",
-        record=f"{RUN}/pick_examples/record.json",
-    log:
-        f"{RUN}/logs/pick_examples.log",
-    conda:
-        "../envs/light.yaml"
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
-    params:
-        **plan.params(metavl.pick_examples),
     shell:
         SHELL

@@ -10,7 +10,7 @@ localrules:
 
 rule table:
     input:
-        unpack(lambda w: result_files(w.paper)),
+        unpack(lambda w: result_files(w.paper, name=w.name)),
     output:
         csv=f"{RUN}/tables/{{paper}}_{{name}}.csv",
         md=f"{RUN}/tables/{{paper}}_{{name}}.md",
@@ -32,7 +32,7 @@ rule table:
 
 rule figure:
     input:
-        unpack(lambda w: result_files(w.paper)),
+        unpack(lambda w: result_files(w.paper, name=w.name)),
     output:
         pdf=f"{RUN}/figures/{{paper}}_{{name}}.pdf",
         png=f"{RUN}/figures/{{paper}}_{{name}}.png",

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowshot.metavl.generation import Decoding, generate
-from lowshot.metavl.prompts import conversation, draw_shots
+from lowshot.metavl.prompts import conversation, until_stop
+from lowshot.metavl.shots import draw_shots
 from lowshot.training.loop import chunks
 
-PROMPT = PAPER.metavl.predict.prompt
+PROMPT = PAPER.metavl.prompts["authors"]
 SHOTS = [0, 1, 2, 3]
 
 
@@ -30,7 +31,8 @@ def stock_answer(model, one, shots, end):
     embed = model.language_model.embed
     pieces = []
     for turn in [*one.demonstrations[:shots], one.query]:
-        pieces += [embed(turn.before), model.image_tokens([turn.image])[0], embed(turn.after)]
+        image = [model.image_tokens([turn.image])[0]] if turn.image else []
+        pieces += [embed(turn.before), *image, embed(turn.after)]
     embeddings, answer = torch.cat(pieces), []
     while len(answer) < 7:
         logits = model.language_model.network(inputs_embeds=embeddings[None]).logits
@@ -107,3 +109,17 @@ def test_fewer_shots_are_a_prefix_of_more(seed, question, pool, count):
 def test_shots_vary_with_the_seed_and_the_question():
     draws = {tuple(draw_shots(seed, "vqa", q, 10**6, 3)) for seed in (0, 1) for q in "ab"}
     assert len(draws) == 4
+
+
+def test_a_prompt_without_images_is_its_text_alone(build, tokenizer):
+    model, _ = build()
+    blind = [asked(number) | {"image": None} for number in (1, 2, 3)]
+    batch = [conversation(PROMPT, tokenizer.encode, row, blind[:1]) for row in blind]
+    found = generate(model, batch, [1], Decoding(-1, 7))
+    assert found[1] == [stock_answer(model, one, 1, -1) for one in batch]
+
+
+def test_only_a_prompt_with_a_stop_ends_an_answer():
+    output = "\nred\n\n\nPlease"
+    assert until_stop(output, PAPER.metavl.prompts["separators"]) == "\nred"
+    assert until_stop(output, PROMPT) == output

@@ -72,7 +72,7 @@ def test_the_loss_covers_the_last_output_only_and_weighs_episodes_equally(tiny):
         ).loss
         for context, output in batch
     )
-    objective = EpisodeObjective(model, None, None)
+    objective = EpisodeObjective(model, None)
     torch.testing.assert_close(objective.summed_loss(batch), expected)
     assert objective.weight(batch) == 2
 
@@ -84,3 +84,25 @@ def test_a_special_tokens_spelling_stays_text(tokenizer):
 def test_a_model_that_is_not_a_language_model_is_refused(tiny):
     with pytest.raises(LowshotError, match="causal language model"):
         LanguageModel.load(tiny / "embedder")
+
+
+@pytest.mark.parametrize(
+    ("task", "given_length", "output_length", "kept"),
+    [
+        ("inst:xsum:tldr", 100, 200, (100, 154)),
+        ("inst:xsum:tldr", 200, 100, (154, 100)),
+        ("inst:piqa:choose", 200, 200, (128, 126)),
+        ("xsum", 100, 200, (54, 200)),
+    ],
+)
+def test_metaicls_cuts(task, given_length, output_length, kept):
+    rows = [row("x" * given_length, "y" * output_length, task, has_options=False)]
+    assert (*map(len, episodes(rows, demonstrations=0).episode(0)),) == kept
+
+
+@pytest.mark.parametrize(("sampling", "share"), [("by_size", 0.1), ("uniform", 0.5)])
+def test_how_often_a_small_task_is_seen(sampling, share):
+    rows = [row("x", "y", "small")] * 20 + [row("x", "y", "large")] * 180
+    made = episodes(rows, task_sampling=sampling)
+    queries = [query for step in range(200) for query in made.queries(step)]
+    assert sum(query < 20 for query in queries) / len(queries) == pytest.approx(share, abs=0.04)

@@ -1,3 +1,4 @@
+from lowshot.metavl.judgements import Item
 from lowshot.metavl.pick_examples import choose
 from lowshot.metavl.settings import ExamplesJob
 
@@ -6,6 +7,7 @@ SETTINGS = ExamplesJob(per_figure=2, seed=0, scorer="authors")
 
 def scored(prediction, answer, scores, shots=3, others=()):
     row = {"prediction": prediction, "answer": answer, "answers": [answer, *others], "shots": shots}
+    row |= {"dataset": "d", "image": "1", "question": "?"}
     return row | {"scores": dict(zip(["authors", "matched", "vqa"], scores, strict=True))}
 
 
@@ -19,7 +21,7 @@ def test_each_kind_of_example_is_what_it_claims():
         scored("bus", "bus", (1, 1, 1), shots=0),
     ]
     chosen = {
-        kind: {r["prediction"] for r in found} for kind, found in choose(rows, SETTINGS).items()
+        kind: {r["prediction"] for r in found} for kind, found in choose(rows, SETTINGS, {}).items()
     }
     assert chosen["successes"] == {"yes", "red"}
     assert chosen["failures"] == {"cat"}
@@ -27,5 +29,12 @@ def test_each_kind_of_example_is_what_it_claims():
 
 
 def test_no_example_stands_in_for_a_missing_kind():
-    chosen = choose([scored("cat", "dog", (0, 0, 0))], SETTINGS)
+    chosen = choose([scored("cat", "dog", (0, 0, 0))], SETTINGS, {})
     assert chosen["successes"] == chosen["disputed"] == []
+
+
+def test_people_decide_which_rejected_answers_were_right():
+    rows = [scored(each, "couch", (0, 0, 0), others=["sofa"]) for each in ("sofa", "settee", "bed")]
+    votes = dict(zip(map(Item.of, rows), [[False], [True], [True, False]], strict=True))
+    chosen = choose(rows, SETTINGS, votes)
+    assert [row["prediction"] for row in chosen["accepted"] + chosen["disputed"]] == ["settee"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowshot.metavl import scorers
-from lowshot.metavl.intervals import interval
+from lowshot.metavl.intervals import pooled_estimate
 from lowshot.metavl.matching import Embedder
 from lowshot.metavl.settings import Intervals
 from lowshot.metavl.vqa_metric import vqa_accuracy
@@ -15,6 +15,17 @@ from lowshot.metavl.vqa_metric import vqa_accuracy
 
 def always(candidate):
     return lambda texts: [candidate] * len(texts)
+
+
+def scored(output, answers, stemmed=False):
+    question = {"answer": answers[0], "answers": answers}
+    found = scorers.score_outputs([output], [question], always("cat"), stemmed)
+    return {name: verdict.score for name, (verdict,) in found.items()}
+
+
+def interval(scores, images, settings):
+    found = pooled_estimate([(scores, images)], settings)
+    return found["low"], found["high"]
 
 
 @pytest.mark.parametrize(
@@ -69,12 +80,18 @@ def test_ten_answer_accuracy_goes_by_the_count_of_matches(answers):
 )
 def test_an_output_is_cut_and_normalised_for_the_official_metric(output, answer):
     assert scorers.short_answer(output) == answer
-    assert scorers.official(output, answer, [answer]).score == 1
-    assert scorers.official(output, "other", ["other"] * 8 + [answer] * 2).score == 0.6
+    assert scored(output, ["other", answer])["exact"] == 1
+    assert scored(output, ["other"] * 8 + [answer] * 2)["vqa"] == 0.6
+
+
+def test_only_the_scorers_that_apply_are_used():
+    assert scored(" racing", ["race"]).keys() == {"authors", "matched", "exact"}
+    found = scored(" Racing", ["race"] * 4 + ["ride"] * 6, stemmed=True)
+    assert (found["vqa"], found["vqa_stemmed"], "exact" in found) == (0, 1, False)
 
 
 def test_a_candidate_is_its_own_nearest(tiny):
-    embedder = Embedder(tiny / "embedder")
+    embedder = Embedder(str(tiny / "embedder"))
     assert embedder.nearest(["red", "blue", "two"], [" Two", "red", "blue"]) == [
         "two",
         "red",

@@ -19,7 +19,7 @@ HOSTILE = Table(
 )
 
 
-def results(questions=5000, paper_settings=True, generated_data=False):
+def results(questions=5000, paper_settings=True, generated_data=False, official="vqa"):
     presentation = MetaVLPresentation(
         run="r",
         generated_data=generated_data,
@@ -29,17 +29,27 @@ def results(questions=5000, paper_settings=True, generated_data=False):
         featured_model="metavl",
         headline_shots=3,
         scorer="authors",
+        deviations=[],
     )
-    entry = {"dataset": "vqa", "shots": 3, "low": 0.2, "high": 0.4, "questions": questions}
-    scores = [
-        entry | {"scorer": scorer, "accuracy": accuracy, "ten_answers": True}
-        for scorer, accuracy in (("authors", 0.3312), ("matched", 0.25), ("vqa", 0.2))
-    ]
-    examples = {"datasets": {"vqa": {"successes": [], "failures": [], "disputed": []}}}
+    scores = {
+        scorer: {"mean": mean, "low": 0.2, "high": 0.4, "questions": questions}
+        for scorer, mean in (("authors", 0.3312), ("matched", 0.25), (official, 0.2))
+    }
+    runs = [{"dataset": "vqa", "shots": 3, "scores": scores}]
+    kinds = {"successes": [], "failures": [], "accepted": [], "disputed": []}
+    summaries = dict.fromkeys(["floors", "claims", "audit"]) | {
+        "examples": {"datasets": {"vqa": kinds}},
+        "human": {"cells": [], "agreement": None},
+    }
     alignment = {"language_model_parameters": 354_823_168}
-    return MetaVLResults(
-        presentation, [{"model": "metavl", "scores": scores}], [alignment], examples
-    )
+    return MetaVLResults(presentation, [{"model": "metavl", "runs": runs}], [alignment], summaries)
+
+
+def test_without_ten_answers_an_exact_match_has_its_own_row():
+    assert [(row[0], row[-1]) for row in table1(results(official="exact")).body[3:5]] == [
+        ("Automatic: VQA accuracy", "not applicable"),
+        ("Automatic: exact match", "20.00"),
+    ]
 
 
 def test_each_cell_holds_its_own_result_or_says_why_not():
@@ -47,7 +57,7 @@ def test_each_cell_holds_its_own_result_or_says_why_not():
         ["LM size", "millions", "not run", "not run", "355"],
         ["Automatic: authors' rule", "VQA", "not run", "not run", "33.12"],
         ["Automatic: matched", "VQA", "not run", "not run", "25.00"],
-        ["Automatic: official metric", "VQA", "not run", "not run", "20.00"],
+        ["Automatic: VQA accuracy", "VQA", "not run", "not run", "20.00"],
         ["Human", "VQA", "not judged", "not judged", "not judged"],
     ]
 

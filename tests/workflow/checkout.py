@@ -46,7 +46,8 @@ class Checkout:
         output = self.snakemake(*arguments, "--dry-run", config=config)
         rules = Counter(re.findall(r"^(?:local)?rule (\w+):$", output, re.MULTILINE))
         assert rules or "Nothing to be done" in output, output
-        rules.pop("all", None)
+        for target in ("all", "evidence"):
+            rules.pop(target, None)
         return dict(rules)
 
     @contextmanager

@@ -39,6 +39,8 @@ def test_the_default_config_plans_both_papers_in_full(tmp_path):
         "predict": 18,
         "score": 6,
         "pick_examples": 1,
+        **dict.fromkeys(["check_prompts", "allow_training", "score_floors", "weigh_claims"], 1),
+        **dict.fromkeys(["audit_images", "tally_judgements"], 1),
         "tokenize_texts": 4,
         "train_classifier": 4 * 30 * 3,
         "fit_curves": 4,
@@ -68,9 +70,16 @@ def test_a_bad_config_stops_snakemake_with_one_message(tmp_path):
         ("metavl.models.metavl.align.seeds", 1, "metavl.models.metavl.align.seeds: .* seed"),
         ("metavl.models.metavl.encoder", "vit", "'vit', and encoders has only main"),
         ("metavl.align.batch_size", 0, "metavl.align.batch_size: .*greater than 0"),
-        ("metavl.predict.prompt.query", "{question} {answer}", "fields of `query`"),
+        ("metavl.prompts.authors.query", "{question} {answer}", "fields of `query`"),
         ("metavl.language_models.base", "/no/such/folder", "neither a folder nor"),
         ("metavl.captions.year", 2015, "no source is known for coco/annotations_trainval2015"),
+        ("metavl.predict.prompt", "separator", "Did you mean separators"),
+        ("metavl.evidence.models", ["metalv"], "Did you mean metavl"),
+        ("metavl.evidence.shots", [4], "frozen_a has no standard run"),
+        ("metavl.task_set", "hr_to_lr_inst_all", "no source is known for metaicl_inst"),
+        ("metavl.meta_trained_from.base", "model.pt", "model.pt, which is not a file"),
+        ("metavl.datasets.mine.file", "mine.csv", "mine.csv, which is not a file"),
+        ("metavl.datasets.vqa.file", "mine.csv", "with a `file` has no folder"),
         ("samplesize.percentages", [1, 2, 50, 100], r"lacks \[5.*10.*25"),
         ("samplesize.classifier.heads", 3, "multiple of heads"),
         ("run", "../elsewhere", "run: .*pattern"),
@@ -115,9 +124,12 @@ def test_the_demo_downloads_no_dataset():
     assert Plan(demo, ROOT).download_notice().startswith("Models to download")
 
 
-def test_the_default_tasks_are_metaicls(shared):
-    listed = yaml.safe_load((shared / "data/metaicl_task_lists/hr_to_lr.json").read_text())
-    assert DEFAULTS["metavl"]["tasks"]["names"] == sorted(listed["train"])
+@pytest.mark.parametrize("name", ["hr_to_lr", "hr_to_lr_inst_all"])
+def test_the_task_sets_are_metaicls(shared, name):
+    listed = yaml.safe_load((shared / f"data/metaicl_task_lists/{name}.json").read_text())
+    for key, split in (("names", "train"), ("targets", "test")):
+        datasets = {task.removeprefix("inst:").partition(":")[0] for task in listed[split]}
+        assert DEFAULTS["metavl"]["task_sets"][name][key] == sorted(datasets)
 
 
 def test_the_device_batch_size_counts_only_where_batch_norm_is_live():

@@ -1,4 +1,4 @@
-"""One miniature run through the real rules, from downloads to the report, and what reruns it."""
+"""What the miniature run makes, and what reruns it."""
 
 import csv
 import hashlib
@@ -10,93 +10,16 @@ from collections import Counter
 
 import pytest
 from checkout import Checkout
-from configs import DEFAULTS
-from loopback import FileServer
+from miniature import GPU_RULES, miniature
 from PIL import Image
 
 from lowshot.core.files import read_json, read_json_lines
 from lowshot.core.parquet import read_table
-from lowshot.data.folder import DatasetFolder
-from lowshot.data.questions import read_gqa
 
-HOSTILE_LABEL = r"=<i>A&B</i> $5_$ 50% {\x}"
-GPU_RULES = {"meta_train", "encode_images", "align", "predict", "train_classifier"}
 REPORT = {"compare": 1, "write_report": 1}
-METAVL_REPORT = {"table": 3, "figure": 8, **REPORT}
+METAVL_REPORT = {"table": 11, "figure": 9, **REPORT}
+FROM_SCORES = {"weigh_claims": 1, "audit_images": 1, "tally_judgements": 1, **METAVL_REPORT}
 SAMPLESIZE_REPORT = {"table": 6, "figure": 3, **REPORT}
-
-
-def miniature(tiny):
-    clip = {"source": str(tiny / "clip"), "image_size": 64}
-    resnet = {"library": "timm", "source": str(tiny / "resnet"), "image_size": 64}
-    return {
-        "run": "mini",
-        "metavl": {
-            "language_models": {"base": str(tiny / "gpt2"), "large": str(tiny / "gptj")},
-            "encoders": {
-                "main": resnet | {"trainable": False},
-                "clip": clip | {"library": "open_clip"},
-            },
-            "models": {
-                "frozen_a": {"label": HOSTILE_LABEL},
-                "frozen_a_adapters": None,
-                "frozen_b": {"encoder": "clip"},
-                "metavl_adapters": None,
-                "metavl_half": {"adapters": True},
-            },
-            "tasks": {"names": ["scene_facts", "scene_reasoning"]},
-            "meta_train": {"demonstrations": 2, "max_sequence_tokens": 300, "steps": 2},
-            "align": {"epochs": 1, "batch_size": 4},
-            "datasets": {
-                "vqa": {"subset": None},
-                "okvqa": {"subset": None},
-                "gqa": {"test_questions": 3},
-            },
-            "embedder": str(tiny / "embedder"),
-        },
-        "samplesize": {
-            "percentages": [5, 10, 50, 100],
-            "seeds": [0],
-            "classifier": {"width": 8, "feed_forward": 8, "layers": 1, "heads": 2},
-            "training": {"learning_rate": 0.01, "batch_size": 32, "max_epochs": 2},
-            "fit": {"sparse_pilot": [5, 10, 50], "max_evaluations": 50, "descent_steps": 200},
-        },
-        "compute": {rule: {"threads": 1} for rule in sorted(GPU_RULES)},
-    }
-
-
-def official_files(archives):
-    """Path on a mirror -> content."""
-    files = {
-        f"/{path.relative_to(archives).parts[0]}/{path.name}": path.read_bytes()
-        for path in archives.rglob("*")
-        if path.is_file()
-    }
-    questions = read_gqa(DatasetFolder(archives / "gqa").require(["val_balanced_questions.json"]))
-    rows = [f"{n},{q.image},{q.question},{q.answer}\n" for n, q in enumerate(questions[::-2])]
-    subset = "".join(["Unnamed: 0,image_id,question,answer\n", *rows])
-    return files | {"/metavl_subsets/val_gqa_5000.csv": subset.encode()}
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory, tiny, archives):
-    with FileServer() as mirror:
-        mirror.files = official_files(archives)
-        sources = {}
-        for path, content in mirror.files.items():
-            _, folder, name = path.split("/")
-            if name in DEFAULTS["sources"][folder]:
-                checksum = {"sha256": hashlib.sha256(content).hexdigest(), "bytes": len(content)}
-                sources.setdefault(folder, {})[name] = checksum
-        config = miniature(tiny) | {"mirror": mirror.url, "sources": sources}
-        checkout = Checkout(tmp_path_factory.mktemp("a run é"), config)
-        checkout.snakemake("--resources", "gpu=8")
-        yield checkout
-
-
-@pytest.fixture(scope="module")
-def results(run):
-    return run.folder / "results" / "mini"
 
 
 def test_every_table_and_figure_is_made_and_names_its_run(results):
@@ -133,11 +56,10 @@ def test_the_comparison_finds_each_published_cell_that_was_run(results):
         dropped = "_adapters/" in row["column"]
         expected = "not judged" if row["row"].startswith("human") else "not comparable"
         assert row["status"] == ("not run" if dropped else expected), row
-    scores = read_json(results / "score" / "metavl" / "scores.json")["scores"]
-    wanted = {"dataset": "vqa", "shots": 3, "scorer": "authors"}
-    (score,) = [entry for entry in scores if wanted.items() <= entry.items()]
+    scores = read_json(results / "score" / "metavl" / "scores.json")["runs"]
+    (score,) = [run["scores"] for run in scores if (run["dataset"], run["shots"]) == ("vqa", 3)]
     (cell,) = [row for row in rows if (row["table"], row["published"]) == ("1", "33.12")]
-    assert float(cell["reproduced"]) == pytest.approx(100 * score["accuracy"], abs=1e-3)
+    assert float(cell["reproduced"]) == pytest.approx(100 * score["authors"]["mean"], abs=1e-3)
 
 
 def test_predictions_carry_their_shots_and_all_models_share_them(results):
@@ -184,7 +106,7 @@ def test_every_job_states_its_needs(run):
 
 
 def test_a_second_call_does_nothing(run):
-    assert run.planned() == {}
+    assert run.planned("all", "evidence") == {}
 
 
 def test_comments_touches_and_hardware_rerun_nothing(run):
@@ -203,7 +125,7 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
         ("report/style", {"figure": 11, "write_report": 1}),
         ("samplesize/curves", {"fit_curves": 4, **SAMPLESIZE_REPORT}),
         ("samplesize/classifier", {"train_classifier": 16, "fit_curves": 4, **SAMPLESIZE_REPORT}),
-        ("metavl/scorers", {"score": 4, "pick_examples": 1, **METAVL_REPORT}),
+        ("metavl/scorers", {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_SCORES}),
     ],
 )
 def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
@@ -216,11 +138,11 @@ def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
     [
         (
             {"metavl": {"models": {"frozen_a": {"align": {"prefix_learning_rate": 1e-4}}}}},
-            {"align": 1, "predict": 3, "score": 1, **METAVL_REPORT},
+            {"align": 1, "predict": 3, "score": 1, **FROM_SCORES},
         ),
         (
             {"metavl": {"align": {"encoder_learning_rate": 1e-4}}},
-            {"align": 1, "predict": 3, "score": 1, **METAVL_REPORT},
+            {"align": 1, "predict": 3, "score": 1, **FROM_SCORES},
         ),
         ({"metavl": {"models": {"frozen_a": {"label": "Baseline"}}}}, METAVL_REPORT),
         (
@@ -243,15 +165,6 @@ def test_a_figure_drawn_again_has_the_same_bytes(run, results):
     run.snakemake()
 
 
-@pytest.fixture
-def copy(run, tmp_path):
-    """A fresh checkout with the run's results, for tests that change them."""
-    checkout = Checkout(tmp_path, run.config)
-    for name in ("results", ".snakemake"):
-        shutil.copytree(run.folder / name, tmp_path / name)
-    return checkout
-
-
 PREDICTIONS = "results/mini/predict/metavl_half/gqa/standard/predictions.jsonl"
 
 
@@ -269,11 +182,14 @@ def test_a_new_shot_count_is_all_that_is_generated(copy):
     assert after[3:] == before
 
 
-def test_a_prompt_that_overflows_the_context_is_refused_not_cut(copy):
-    change = {"metavl": {"models": {"metavl_half": {"shots": [9]}}}}
-    output = copy.snakemake(PREDICTIONS, config=change, succeeds=False)
-    assert re.search(r"with 9 shots and its answer, needs \d+ positions.* has 512", output)
+def test_a_prompt_that_overflows_is_refused_before_any_training(copy):
+    slow = {"meta_trained": True, "shots": [9], "align": {"prefix_learning_rate": 1e-5}}
+    output = copy.snakemake(config={"metavl": {"models": {"slow": slow}}}, succeeds=False)
+    assert re.search(r"slow .* at 9 shots, needs \d+ positions.* has 512", output)
     assert "Traceback" not in output
+    assert not (copy.folder / "results/mini/logs/align/slow.log").exists()
+    # The failed check has cost no finished work.
+    assert not copy.planned().keys() & GPU_RULES
 
 
 def test_generated_data_is_declared_on_every_table(tmp_path, tiny):

@@ -2,11 +2,12 @@
 
 from lowshot.core.job import Job, run
 from lowshot.data.prepare_questions import prepare_questions
-from lowshot.data.settings import Questions
+from lowshot.data.settings import OwnQuestions, Questions
 
 
 def main(job: Job) -> None:
-    prepare_questions(Questions(**job.settings["questions"]), job)
+    kind = OwnQuestions if "file" in job.options else Questions
+    prepare_questions(kind(**job.settings["questions"]), job)
 
 
 if __name__ == "__main__":

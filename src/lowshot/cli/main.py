@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from lowshot.cli.ask import ask
+from lowshot.cli.judge import judge
+from lowshot.cli.score import score
 from lowshot.core.errors import LowshotError
 
 app = typer.Typer(
@@ -17,6 +20,10 @@ app = typer.Typer(
 @app.callback()
 def lowshot() -> None:
     """Tools beside the workflow, which `snakemake` runs."""
+
+
+for command in (score, ask, judge):
+    app.command()(command)
 
 
 def main() -> None:

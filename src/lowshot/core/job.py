@@ -87,6 +87,7 @@ def _write_record(job: Job, seconds: float) -> None:
             for name, paths in job.inputs.items()
         },
         "outputs": {name: {str(path): content_id(path)} for name, path in results.items()},
+        "options": job.options,
         "seed": _seed(job.settings),
         "device": job.device,
         **software(),

@@ -1,10 +1,12 @@
-"""A dataset's images by id, read from loose files or straight from its zip archives."""
+"""A dataset's images by id or by path, read from loose files or straight from its zip archives."""
 
+import base64
 import io
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -33,24 +35,30 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-class ImageStore:
+def is_path(image: str) -> bool:
+    """A user's table names files; the official datasets give ids."""
+    return "." in image or "/" in image
+
+
+class _Index:
+    """The images of a folder and of its archives, by id."""
+
     def __init__(self, root: Path) -> None:
-        self._root = root
-        self._members: dict[str, Member] = {}
-        self._namesakes: dict[str, Member] = {}
+        self.members: dict[str, Member] = {}
+        self.namesakes: dict[str, Member] = {}
         # Loose files come first, so one can replace a broken member of an archive.
         for member in DatasetFolder(root).members():
             if member.name.lower().endswith(IMAGE_SUFFIXES):
                 image = image_id(member.name.rpartition(".")[0])
-                first = self._members.setdefault(image, member)
+                first = self.members.setdefault(image, member)
                 alike = first.name == member.name and bool(first.inner) == bool(member.inner)
                 if alike and first is not member:
-                    self._namesakes[image] = member
+                    self.namesakes[image] = member
         # Kept open: reading a large archive's index takes about a second.
-        archives = {member.path for member in self._members.values() if member.inner}
+        archives = {member.path for member in self.members.values() if member.inner}
         self._zips = {path: zipfile.ZipFile(path) for path in archives if path.suffix == ".zip"}
 
-    def _read_member(self, member: Member) -> bytes:
+    def read(self, member: Member) -> bytes:
         if member.inner is None:
             return member.read()
         if member.path not in self._zips:
@@ -58,23 +66,48 @@ class ImageStore:
         with naming_damage(member):
             return self._zips[member.path].read(member.inner)
 
-    def _read(self, image: str) -> bytes:
-        if image not in self._members:
-            raise LowshotError(f"{self._root} has no image with the id {image}.")
-        content = self._read_member(self._members[image])
-        if (other := self._namesakes.get(image)) and self._read_member(other) != content:
-            raise LowshotError(f"{self._members[image]} and {other} differ, but share an id.")
-        return content
 
-    def _decode(self, image: str, content: bytes) -> Image.Image:
+class ImageStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    @cached_property
+    def _index(self) -> _Index:
+        return _Index(self._root)
+
+    def _read(self, image: str) -> tuple[object, bytes]:
+        """What to call the image in a message, and its content."""
+        if is_path(image):
+            path = self._root / image
+            try:
+                return path, path.read_bytes()
+            except OSError as error:
+                raise LowshotError(f"{path} cannot be read ({error.strerror}).") from error
+        index = self._index
+        if not (member := index.members.get(image)):
+            raise LowshotError(f"{self._root} has no image with the id {image}.")
+        content = index.read(member)
+        if (other := index.namesakes.get(image)) and index.read(other) != content:
+            raise LowshotError(f"{member} and {other} differ, but share an id.")
+        return member, content
+
+    @staticmethod
+    def _decode(name: object, content: bytes) -> Image.Image:
         try:
             return to_rgb(Image.open(io.BytesIO(content)))
-        except (OSError, Image.DecompressionBombError) as error:
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             reason = "unknown format" if isinstance(error, UnidentifiedImageError) else error
-            raise LowshotError(f"{self._members[image]} is not readable ({reason}).") from error
+            raise LowshotError(f"{name} is not readable ({reason}).") from error
 
     def load(self, image: str) -> Image.Image:
-        return self._decode(image, self._read(image))
+        return self._decode(*self._read(image))
+
+    def thumbnail(self, image: str, side: int, quality: int) -> str:
+        """A base64 JPEG that fits a square of `side` pixels."""
+        picture, file = self.load(image), io.BytesIO()
+        picture.thumbnail((side, side))
+        picture.save(file, "JPEG", quality=quality)
+        return base64.b64encode(file.getvalue()).decode()
 
     def check(self, images: Iterable[str]) -> str:
         """Decode every image now, so that a bad one does not stop a training days later.
@@ -84,8 +117,8 @@ class ImageStore:
         problems, checksums = [], []
         for image in sorted(set(images)):
             try:
-                content = self._read(image)
-                self._decode(image, content)
+                name, content = self._read(image)
+                self._decode(name, content)
                 checksums.append(zlib.crc32(content))
             except LowshotError as error:
                 problems.append(str(error))

@@ -13,13 +13,18 @@ T = TypeVar("T")
 
 
 def read_records(member: Member, array: str | None, convert: Callable[[Any], T]) -> list[T]:
-    """Convert each item of a top-level `array`, or with None each (key, value) of the file."""
+    """Convert each item of a top-level `array`, or with None each (key, value) of the file.
+
+    With "", the file is itself the array.
+    """
     found: list[T] = []
     with member.open() as file:
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)
         records: Iterator[Any] = (
-            ijson.items(file, f"{array}.item") if array else ijson.kvitems(file, "")
+            ijson.kvitems(file, "")
+            if array is None
+            else ijson.items(file, f"{array}.item".lstrip("."))
         )
         try:
             for record in records:

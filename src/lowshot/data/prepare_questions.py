@@ -10,8 +10,9 @@ from lowshot.core.parquet import write_rows
 from lowshot.core.streams import shuffled
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.images import ImageStore
+from lowshot.data.own_questions import split_own
 from lowshot.data.questions import Question, read_gqa, read_vqa, select_subset
-from lowshot.data.settings import Questions
+from lowshot.data.settings import OwnQuestions, Questions
 
 
 def _read(settings: Questions, root: Path, names: Sequence[str]) -> list[Question]:
@@ -27,14 +28,30 @@ def commonest_answers(questions: Sequence[Question], limit: int | None) -> list[
     return sorted(counts, key=lambda answer: (-counts[answer], answer))[:limit]
 
 
-def prepare_questions(settings: Questions, job: Job) -> None:
+def _official(settings: Questions, job: Job) -> tuple[list[Question], list[Question]]:
     test = _read(settings, job.folder("data"), settings.test_files)
     if settings.subset:
         subset = DatasetFolder(job.folder("subsets")).require([settings.subset])
-        test = select_subset(test, subset)[: settings.test_questions]
+        test = select_subset(test, subset)
     else:
+        test = shuffled(test, None, settings.seed, "test questions")
+    return test[: settings.test_questions], _read(
+        settings, job.folder("data"), settings.train_files
+    )
+
+
+def _own(settings: OwnQuestions, job: Job) -> tuple[list[Question], list[Question]]:
+    train_file = job.folder("train_file") if "train_file" in job.options else None
+    test, train = split_own(settings, job.folder("file"), train_file)
+    if settings.test_questions:
         test = shuffled(test, settings.test_questions, settings.seed, "test questions")
-    train = _read(settings, job.folder("data"), settings.train_files)
+    return test, train
+
+
+def prepare_questions(settings: Questions | OwnQuestions, job: Job) -> None:
+    test, train = (
+        _official(settings, job) if isinstance(settings, Questions) else _own(settings, job)
+    )
     candidates = commonest_answers(train, settings.candidates)
     train = shuffled(train, settings.train_questions, settings.seed, "train questions")
 

@@ -2,11 +2,12 @@
 
 import sys
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lowshot.core.errors import LowshotError
+from lowshot.data.answers import commonest
 from lowshot.data.folder import Member
 from lowshot.data.images import image_id
 from lowshot.data.json_records import read_records, text_field
@@ -30,7 +31,7 @@ def read_vqa(questions: Member, annotations: Member, gold: str) -> list[Question
             raise ValueError("it has no answers")
         majority = record.get("multiple_choice_answer")
         if majority is None:
-            majority = Counter(answers).most_common(1)[0][0]
+            majority = commonest(answers)
         answer = answers[0] if gold == "first" else str(majority)
         return str(record["question_id"]), (answer, answers, record.get("answer_type") or "")
 

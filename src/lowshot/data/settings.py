@@ -40,6 +40,14 @@ class Tasks(Settings):
     folder: Name
     names: Annotated[list[Name], Field(min_length=1)]
     rows_per_task: PositiveInt
+    share: Share = 1
+
+
+class Targets(Settings):
+    folder: Name
+    names: list[Name]
+    seeds: Annotated[list[Seed], Field(min_length=1)]
+    test_rows: PositiveInt | None
 
 
 class Captions(Settings):
@@ -50,19 +58,28 @@ class Captions(Settings):
     seed: Seed
 
 
-class Questions(Settings):
+class QuestionDraw(Settings):
+    gold: Literal["majority", "first"] = "majority"
+    test_questions: PositiveInt | None = None
+    train_questions: PositiveInt | None = None
+    candidates: PositiveInt | None = None
+    seed: Seed = 0
+
+
+class OwnQuestions(QuestionDraw):
+    # Of the images, where neither a second file nor a `split` column says which are for training.
+    train_share: Annotated[Share, Field(lt=1)] = 0.2
+    answer_separators: str = "|;"
+
+
+class Questions(QuestionDraw):
     folder: Name
     image_folder: Name
     layout: Literal["vqa", "gqa"]
     # For the `vqa` layout, a file of questions and then one of annotations; for `gqa`, one file.
     train_files: list[str]
     test_files: list[str]
-    gold: Literal["majority", "first"] = "majority"
     subset: Name | None = None
-    test_questions: PositiveInt | None = None
-    train_questions: PositiveInt | None = None
-    candidates: PositiveInt | None = None
-    seed: Seed = 0
 
     @model_validator(mode="after")
     def _lists_the_layouts_files(self) -> Self:

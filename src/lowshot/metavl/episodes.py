@@ -8,10 +8,48 @@ from typing import NamedTuple
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.streams import stream
-from lowshot.metavl.settings import MetaTrain
+from lowshot.metavl.settings import EpisodeShape, MetaTrain
+from lowshot.training.sampler import StepSampler
 
 # MetaICL keeps two places of each example free.
 _RESERVED_TOKENS = 2
+_INSTRUCTED = "inst:"
+# MetaICL cuts these tasks' long examples in both input and output.
+_CUT_IN_BOTH = ("inst:piqa", "inst:yahoo_answers_topics")
+
+
+def example_room(shape: EpisodeShape) -> int:
+    return shape.max_example_tokens - _RESERVED_TOKENS
+
+
+def separators(row: Json, is_first: bool, newlines: bool = True) -> tuple[str, str]:
+    """What stands before an input and before its output. MetaICL gives a plain model spaces."""
+    if not newlines:
+        return "" if is_first else " ", " "
+    before_input = "" if is_first else "\n\n\n" if row["input"] else "\n\n"
+    return before_input, "\n" if row["has_options"] else ""
+
+
+def example_tokens(
+    row: Json,
+    is_first: bool,
+    shape: EpisodeShape,
+    encode: Callable[[str], list[int]],
+    newlines: bool = True,
+) -> tuple[list[int], list[int]]:
+    """An input and its output, cut to fit one example's room."""
+    before_input, before_output = separators(row, is_first, newlines)
+    given, output = encode(before_input + row["input"]), encode(before_output + row["output"])
+    room = example_room(shape)
+    if row["task"].startswith(_CUT_IN_BOTH) and len(given) + len(output) > room:
+        half = shape.max_example_tokens // 2
+        return given[:half], output[: room - half]
+    if row["task"].startswith(_INSTRUCTED) and len(given) < min(len(output), room):
+        return given, output[: room - len(given)]
+    if len(output) >= room:
+        # Cutting the input is not enough: keep up to half of the room for it.
+        output = output[: room - min(len(given), room // 2)]
+    return given[: room - len(output)], output
 
 
 class Episode(NamedTuple):
@@ -21,7 +59,7 @@ class Episode(NamedTuple):
 
 @dataclass
 class Episodes:
-    """One episode a row, with that row as its query. So a larger task is seen more often."""
+    """One episode a row, with that row as its query."""
 
     rows: Sequence[Json]
     settings: MetaTrain
@@ -39,6 +77,16 @@ class Episodes:
                     "metavl.meta_train.demonstrations."
                 )
 
+    def queries(self, step: int) -> list[int]:
+        """A step's rows: each row once an epoch, or a task at random and then one of its rows."""
+        settings = self.settings
+        if settings.task_sampling == "by_size":
+            sampler = StepSampler(len(self.rows), settings.batch_size, settings.seed)
+            return [query for _, query in sampler.batch(step)]
+        random, tasks = stream(settings.seed, "tasks", step), [*self._task_rows.values()]
+        drawn = [tasks[at] for at in random.integers(len(tasks), size=settings.batch_size)]
+        return [rows[random.integers(len(rows))] for rows in drawn]
+
     def members(self, query: int) -> list[Json]:
         """The demonstrations, drawn without replacement from the task's other rows; the query."""
         indices = self._task_rows[self.rows[query]["task"]]
@@ -48,21 +96,10 @@ class Episodes:
         others = [index for index in drawn if index != query][:count]
         return [self.rows[index] for index in [*others, query]]
 
-    def _tokens(self, row: Json, is_first: bool) -> tuple[list[int], list[int]]:
-        before_input = "" if is_first else "\n\n\n" if row["input"] else "\n\n"
-        before_output = "\n" if row["has_options"] else ""
-        given = self.encode(before_input + row["input"])
-        output = self.encode(before_output + row["output"])
-        room = self.settings.max_example_tokens - _RESERVED_TOKENS
-        if len(output) >= room:
-            # Cutting the input is not enough: keep up to half of the room for it.
-            output = output[: room - min(len(given), room // 2)]
-        return given[: room - len(output)], output
-
     def episode(self, query: int) -> Episode:
         pieces: list[list[int]] = []
         for position, row in enumerate(self.members(query)):
-            pieces += self._tokens(row, is_first=position == 0)
+            pieces += example_tokens(row, position == 0, self.settings, self.encode)
         output = pieces.pop()
         context = [token for piece in pieces for token in piece]
         return Episode(context[-(self.settings.max_sequence_tokens - len(output)) :], output)

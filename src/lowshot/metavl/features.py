@@ -47,21 +47,21 @@ class StoredFeatures(nn.Module):
 Features = LiveFeatures | StoredFeatures
 
 
-def _live_features(settings: Encoder, job: Job) -> LiveFeatures:
+def live_features(settings: Encoder, job: Job) -> LiveFeatures:
     encoder = load_encoder(job.input("encoder").parent, settings)
     return LiveFeatures(encoder, ImageStore(job.folder("images")), job.execution.threads)
 
 
 def features_for(settings: Encoder, job: Job) -> Features:
-    if settings.trainable:
-        return _live_features(settings, job)
-    return StoredFeatures(job.input("features"), job.input("feature_index"))
+    if stored := job.optional_input("features"):
+        return StoredFeatures(stored, job.input("feature_index"))
+    return live_features(settings, job)
 
 
 def encode_images(settings: Encoder, job: Job, compute: Compute) -> None:
     """Store a frozen encoder's features, (images, tokens, width), for a prepared table's images."""
     images = sorted(set(read_table(job.input("table"))["image"].to_pylist()))
-    live = _live_features(settings, job).to(compute.device)
+    live = live_features(settings, job).to(compute.device)
     progress, done = Progress("images", len(images)), 0
     with atomic(job.outputs["features"]) as partial, torch.no_grad(), compute.autocast():
         shape = (len(images), live.tokens, live.width)

@@ -4,14 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import torch
-import transformers
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from lowshot.core.streams import stream
-from lowshot.metavl.language_model import LanguageModel
+from lowshot.metavl.context import Context
 from lowshot.metavl.model import VisionLanguageModel
 from lowshot.metavl.prompts import Conversation, Turn
+from lowshot.metavl.settings import PredictJob
 
 
 @dataclass(frozen=True)
@@ -21,41 +20,9 @@ class Decoding:
     temperature: float = 0
     seed: int = 0
 
-
-class _Context:
-    """What a batch has read so far.
-
-    Each piece is padded on its left, so padding also lies between pieces. It is masked and takes
-    no position, so a row's result does not depend on the other rows.
-    """
-
-    def __init__(self, model: LanguageModel, rows: int) -> None:
-        self._model = model
-        self._cache = transformers.DynamicCache()
-        self._mask = torch.zeros(rows, 0, dtype=torch.long, device=model.device)
-
-    def __len__(self) -> int:
-        return self._mask.shape[1]
-
-    def read(self, pieces: Sequence[Tensor]) -> Tensor:
-        """Take one (positions, width) piece a row; return the last hidden states, (rows, width)."""
-        embeddings = pad_sequence(list(pieces), batch_first=True, padding_side="left")
-        real = [self._mask.new_ones(len(piece)) for piece in pieces]
-        new_mask = pad_sequence(real, batch_first=True, padding_side="left")
-        self._mask = torch.cat([self._mask, new_mask], dim=1)
-        # Padding needs some valid position, though nothing attends to it.
-        positions = (self._mask.cumsum(dim=1) - 1).clamp(min=0)[:, -embeddings.shape[1] :]
-        hidden = self._model.hidden(
-            embeddings,
-            cache=self._cache,
-            attention_mask=self._mask,
-            position_ids=positions,
-        )
-        return hidden[:, -1]
-
-    def rewind(self, length: int) -> None:
-        self._cache.crop(length - len(self))
-        self._mask = self._mask[:, :length]
+    @classmethod
+    def of(cls, settings: PredictJob, end_token: int) -> "Decoding":
+        return cls(end_token, settings.max_new_tokens, settings.temperature, settings.seed)
 
 
 def _choose(logits: Tensor, decoding: Decoding, draws: Sequence[tuple[str, int, int]]) -> Tensor:
@@ -69,10 +36,12 @@ def _choose(logits: Tensor, decoding: Decoding, draws: Sequence[tuple[str, int, 
 
 def _embed(model: VisionLanguageModel, turns: Sequence[Turn]) -> list[Tensor]:
     embed = model.language_model.embed
-    images = model.image_tokens([turn.image for turn in turns])
+    # Each distinct image once: shared demonstrations repeat theirs.
+    names = sorted({turn.image for turn in turns if turn.image is not None})
+    images = dict(zip(names, model.image_tokens(names), strict=True)) if names else {}
     return [
-        torch.cat([embed(turn.before), image, embed(turn.after)])
-        for turn, image in zip(turns, images, strict=True)
+        torch.cat([embed(before), embed([]) if image is None else images[image], embed(after)])
+        for before, image, after in turns
     ]
 
 
@@ -89,7 +58,7 @@ def generate(
     rewound to the end of the demonstrations.
     """
     language_model = model.language_model
-    context = _Context(language_model, len(batch))
+    context = Context(language_model, len(batch))
     queries = _embed(model, [conversation.query for conversation in batch])
 
     def answer(shots: int) -> list[list[int]]:
@@ -98,7 +67,7 @@ def generate(
         pieces = queries
         for step in range(decoding.max_new_tokens):
             draws = [(conversation.id, shots, step) for conversation in batch]
-            tokens = _choose(language_model.logits(context.read(pieces)), decoding, draws)
+            tokens = _choose(language_model.logits(context.read(pieces)[:, -1]), decoding, draws)
             chosen = tokens.tolist()
             unfinished -= {row for row in unfinished if chosen[row] == decoding.end_token}
             if not unfinished:

@@ -1,21 +1,44 @@
-"""The uncertainty of a mean score."""
+"""The uncertainty of mean scores, and of paired differences."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from lowshot.core.files import Json
 from lowshot.core.streams import stream
 from lowshot.metavl.settings import Intervals
 
+# A score, or a difference between two scores, for each question; and each question's image.
+Sample = tuple[Sequence[float], Sequence[str]]
 
-def interval(
-    scores: Sequence[float], images: Sequence[str], settings: Intervals
-) -> tuple[float, float]:
-    """A 95% bootstrap interval. It resamples images, whose questions are not independent."""
-    _, image_of = np.unique(images, return_inverse=True)
-    totals, counts = np.bincount(image_of, weights=scores), np.bincount(image_of)
-    drawn = stream(settings.seed, "bootstrap").integers(
-        len(counts), size=(settings.resamples, len(counts))
-    )
-    low, high = np.quantile(totals[drawn].sum(axis=1) / counts[drawn].sum(axis=1), [0.025, 0.975])
-    return float(low), float(high)
+
+def pooled_estimate(samples: Sequence[Sample], settings: Intervals) -> Json:
+    """The mean of the samples' means, with a 95% bootstrap interval.
+
+    It resamples images, whose questions are not independent. Samples that share an image, as VQA
+    and OK-VQA do, draw it together.
+    """
+    names = np.unique([image for _, images in samples for image in images])
+    # (images, samples) each.
+    totals, counts = np.zeros((2, len(names), len(samples)))
+    for column, (scores, images) in enumerate(samples):
+        rows = np.searchsorted(names, images)
+        np.add.at(totals[:, column], rows, scores)
+        np.add.at(counts[:, column], rows, 1)
+    random, means = stream(settings.seed, "bootstrap"), []
+    for _ in range(settings.resamples):
+        weights = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
+        if (drawn := weights @ counts).all():
+            means.append((weights @ totals / drawn).mean())
+    low, high = np.quantile(means, [0.025, 0.975])
+    return {
+        "mean": float((totals.sum(axis=0) / counts.sum(axis=0)).mean()),
+        "low": float(low),
+        "high": float(high),
+        "questions": int(counts.sum()),
+    }
+
+
+def estimate(scores: Sequence[float], rows: Sequence[Json], settings: Intervals) -> Json:
+    """The mean of one score for each of `rows`, which name their images."""
+    return pooled_estimate([(scores, [row["image"] for row in rows])], settings)

@@ -1,5 +1,6 @@
 """A Hugging Face causal language model, and the loss on chosen tokens."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,6 +30,19 @@ class Tokenizer:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
 
+def context_length(folder: Path) -> int:
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+    except (OSError, ValueError) as error:
+        raise LowshotError(f"{folder} is not a language model: {error}") from error
+    return _context_of(config)
+
+
+def _context_of(config: transformers.PretrainedConfig) -> int:
+    """A model with no position embeddings, such as BLOOM, has no limit."""
+    return int(getattr(config.get_text_config(), "max_position_embeddings", sys.maxsize))
+
+
 class LanguageModel(nn.Module):
     """Takes embeddings, so that images can be mixed in, and computes logits only where asked."""
 
@@ -36,7 +50,7 @@ class LanguageModel(nn.Module):
         super().__init__()
         self.network = network
         self.width: int = network.get_input_embeddings().embedding_dim
-        self.context: int = network.config.max_position_embeddings
+        self.context = _context_of(network.config)
 
     @classmethod
     def load(cls, folder: Path, dtype: torch.dtype = torch.float32) -> "LanguageModel":

@@ -1,18 +1,25 @@
 """The nearest candidate answer by Sentence-BERT."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import transformers
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
+from lowshot.core.errors import LowshotError
+
 
 class Embedder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, source: str) -> None:
+        """`source` is a folder, or a name on the hub."""
         transformers.logging.disable_progress_bar()
-        self._model = SentenceTransformer(str(folder), device="cpu", local_files_only=True)
+        try:
+            self._model = SentenceTransformer(source, device="cpu")
+        # The hub's client raises its HTTP library's errors as they are, with no common base.
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise LowshotError(f"could not load the embedder {source}: {reason}") from error
         self._known: dict[str, NDArray[np.float32]] = {}
 
     def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -16,7 +16,6 @@ from lowshot.metavl.settings import MetaTrain
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
 from lowshot.training.loop import Schedule, Trainer
-from lowshot.training.sampler import StepSampler
 from lowshot.training.weights import save_weights
 
 
@@ -26,10 +25,9 @@ class EpisodeObjective:
 
     model: LanguageModel
     episodes: Episodes
-    sampler: StepSampler
 
     def batch(self, step: int) -> list[Episode]:
-        episodes = [self.episodes.episode(query) for _, query in self.sampler.batch(step)]
+        episodes = [*map(self.episodes.episode, self.episodes.queries(step))]
         # Like lengths side by side need less padding.
         return sorted(episodes, key=lambda episode: len(episode.context) + len(episode.output))
 
@@ -54,16 +52,15 @@ def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
     )
     rows = read_table(job.input("tasks")).to_pylist()
     episodes = Episodes(rows, settings, Tokenizer(folder).encode)
-    sampler = StepSampler(len(rows), settings.batch_size, settings.seed)
     history = Trainer(
         model,
-        EpisodeObjective(model, episodes, sampler),
+        EpisodeObjective(model, episodes),
         torch.optim.Adam(model.parameters(), settings.learning_rate, settings.betas, fused=True),
         Schedule(settings.steps, decay_steps=settings.steps, clip_norm=settings.clip_norm),
         compute,
         Checkpoint.of(job),
     ).run()
     save_weights(job.outputs["weights"], model, job.settings)
-    first_batch = [episodes.members(query) for _, query in sampler.batch(0)]
+    first_batch = map(episodes.members, episodes.queries(0))
     shortest = min(first_batch, key=lambda members: sum(len(row["input"]) for row in members))
     write_json(job.outputs["metrics"], {**asdict(history), "example": shortest})

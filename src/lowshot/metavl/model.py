@@ -12,7 +12,7 @@ from lowshot.metavl.features import Features, features_for
 from lowshot.metavl.language_model import LanguageModel
 from lowshot.metavl.settings import Align, AlignJob, Prefix
 from lowshot.training.devices import Compute
-from lowshot.training.weights import load_weights
+from lowshot.training.weights import load_weights, saved_settings
 
 # Above this, frozen weights are held in the compute precision, which halves GPT-J's 24 GB.
 _LARGE_MODEL_BYTES = 4 * 10**9
@@ -64,3 +64,10 @@ def build_model(settings: AlignJob, job: Job, compute: Compute) -> VisionLanguag
         load_weights(meta_trained, language_model)
     features = features_for(settings.encoder, job)
     return VisionLanguageModel(features, language_model, settings.align).to(compute.device)
+
+
+def load_aligned(job: Job, compute: Compute) -> VisionLanguageModel:
+    weights = job.input("aligned")
+    model = build_model(AlignJob.model_validate(saved_settings(weights)), job, compute)
+    load_weights(weights, model)
+    return model.eval()

@@ -1,15 +1,16 @@
 """Choosing the real examples that the figures show, with thumbnails of their images."""
 
-import base64
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 
 from lowshot.core.files import Json, read_json, read_json_lines, write_json
 from lowshot.core.job import Job
 from lowshot.core.parquet import read_table
 from lowshot.core.streams import shuffled
 from lowshot.data.images import ImageStore
+from lowshot.metavl.judgements import Item, read_judgements, votes_of
+from lowshot.metavl.scorer_names import applicable
 from lowshot.metavl.scorers import short_answer
 from lowshot.metavl.settings import ExamplesJob
 from lowshot.metavl.vqa_metric import normalise
@@ -18,10 +19,7 @@ _THUMBNAIL_PIXELS = 320
 
 
 def thumbnail(images: ImageStore, image: str) -> str:
-    picture, file = images.load(image), io.BytesIO()
-    picture.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
-    picture.save(file, "JPEG", quality=88)
-    return base64.b64encode(file.getvalue()).decode()
+    return images.thumbnail(image, _THUMBNAIL_PIXELS, quality=88)
 
 
 def _varied(rows: Sequence[Json], count: int) -> list[Json]:
@@ -32,8 +30,11 @@ def _varied(rows: Sequence[Json], count: int) -> list[Json]:
     return sorted(rows, key=lambda row: row is not first_with_answer[row["answer"]])[:count]
 
 
-def choose(rows: Sequence[Json], settings: ExamplesJob) -> dict[str, list[Json]]:
+def choose(
+    rows: Sequence[Json], settings: ExamplesJob, votes: Mapping[Item, Sequence[bool]]
+) -> dict[str, list[Json]]:
     """Examples of each kind among one dataset's scored rows, at its highest shot count."""
+    scorer = applicable(settings.scorer, rows[0]["scores"])
     most = max(row["shots"] for row in rows)
     rows = shuffled([row for row in rows if row["shots"] == most], None, settings.seed, "examples")
 
@@ -44,17 +45,20 @@ def choose(rows: Sequence[Json], settings: ExamplesJob) -> dict[str, list[Json]]
         answer = short_answer(row["prediction"])
         return answer not in ("", "yes", "no") and answer in map(normalise, row["answers"])
 
-    right = where(lambda row: row["scores"][settings.scorer] > 0)
+    right = where(lambda row: row["scores"][scorer] > 0)
     # Those that every scorer accepts first: one rule's quirk makes a poor success.
     plain = where(lambda row: all(row["scores"].values()))
     successes = _varied(plain, settings.per_figure)
     successes += _varied([r for r in right if not all(r["scores"].values())], settings.per_figure)
-    wrong = where(lambda row: row["scores"][settings.scorer] == 0)
+    wrong = where(lambda row: row["scores"][scorer] == 0)
+    accepted = [row for row in wrong if fmean(votes.get(Item.of(row), [False])) > 0.5]
+    unjudged = [row for row in wrong if Item.of(row) not in votes]
     return {
         "any": rows[:1],
         "successes": successes[: settings.per_figure],
         "failures": where(lambda row: not any(row["scores"].values()))[:1],
-        "disputed": _varied([*filter(is_a_reference, wrong)], settings.per_figure),
+        "accepted": _varied(accepted, settings.per_figure),
+        "disputed": _varied([*filter(is_a_reference, unjudged)], settings.per_figure),
     }
 
 
@@ -77,10 +81,11 @@ def _illustrated(
 
 def pick_examples(settings: ExamplesJob, job: Job) -> None:
     scored = read_json_lines(job.input("scored"))
+    votes = votes_of(map(read_judgements, job.inputs.get("judgements", [])))
     datasets = {}
     folders = job.options["question_images"].items()
     for (dataset, folder), questions in zip(folders, job.inputs["questions"], strict=True):
-        kinds = choose([row for row in scored if row["dataset"] == dataset], settings)
+        kinds = choose([row for row in scored if row["dataset"] == dataset], settings, votes)
         datasets[dataset] = _illustrated(kinds, questions, ImageStore(Path(folder)))
     caption = read_json(job.input("align_metrics"))["example"]
     caption["thumbnail"] = thumbnail(ImageStore(job.folder("caption_images")), caption["image"])

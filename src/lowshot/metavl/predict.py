@@ -4,69 +4,82 @@ import logging
 import shutil
 from collections.abc import Sequence
 
-from lowshot.core.files import Json, read_json_lines, write_json_lines
+from lowshot.core.files import Json, read_json, read_json_lines, write_json_lines
 from lowshot.core.job import Job
-from lowshot.core.parquet import read_table
 from lowshot.core.progress import Progress
 from lowshot.metavl.generation import Decoding, generate
 from lowshot.metavl.language_model import Tokenizer
-from lowshot.metavl.model import build_model
-from lowshot.metavl.prompts import conversation, draw_shots
-from lowshot.metavl.settings import AlignJob, PredictJob
+from lowshot.metavl.model import load_aligned
+from lowshot.metavl.prompts import conversation, require_fit, until_stop
+from lowshot.metavl.settings import PredictJob
+from lowshot.metavl.shots import QuestionSet, Showing
 from lowshot.training.devices import Compute
 from lowshot.training.loop import chunks
-from lowshot.training.weights import load_weights, saved_settings
 
 _log = logging.getLogger(__name__)
 _QUESTION_FIELDS = ("image", "question", "answer", "answers", "answer_type")
 
 
-def _generate_rows(
-    settings: PredictJob, shot_counts: Sequence[int], job: Job, compute: Compute
-) -> dict[int, list[Json]]:
-    model = build_model(AlignJob.model_validate(saved_settings(job.input("aligned"))), job, compute)
-    load_weights(job.input("aligned"), model)
-    model.eval()
-    tokenizer = Tokenizer(job.input("language_model").parent)
-    questions = read_table(job.input("questions"), "test").to_pylist()
-    pool = read_table(job.input("questions"), "train")
+class _Answerer:
+    def __init__(self, settings: PredictJob, job: Job, compute: Compute) -> None:
+        self._settings, self._compute = settings, compute
+        self._model = load_aligned(job, compute)
+        self._tokenizer = Tokenizer(job.input("language_model").parent)
+        questions, ranked = QuestionSet(job.input("questions")), job.optional_input("neighbours")
+        self._test = questions.test
+        neighbours = read_json(ranked)["neighbours"] if ranked else None
+        self.showing = Showing(settings, questions, neighbours)
 
-    most = max(shot_counts)
-    shots, conversations = {}, []
-    for question in questions:
-        drawn = draw_shots(settings.seed, settings.dataset, question["id"], len(pool), most)
-        shots[question["id"]] = rows = [pool.slice(row, 1).to_pylist()[0] for row in drawn]
-        conversations.append(conversation(settings.prompt, tokenizer.encode, question, rows))
-    longest = max(conversations, key=lambda each: each.length(most, model.features.tokens))
-    model.language_model.require_fit(
-        longest.length(most, model.features.tokens) + settings.max_new_tokens,
-        f"question {longest.id} of {settings.dataset}, with {most} shots and its answer,",
-        "Use fewer shots, or lower the encoder's `grid`.",
-    )
+    def _outputs(
+        self, shots: Sequence[Sequence[Json]], shot_counts: Sequence[int]
+    ) -> dict[tuple[str, int], str]:
+        settings, model, tokenizer = self._settings, self._model, self._tokenizer
+        conversations = [
+            conversation(settings.prompt, tokenizer.encode, self.showing.query(question), shown)
+            for question, shown in zip(self._test, shots, strict=True)
+        ]
+        most = max(shot_counts)
+        for each in conversations:
+            require_fit(
+                each.length(most, model.features.tokens) + settings.max_new_tokens,
+                model.language_model.context,
+                f"question {each.id} of {settings.dataset}, at {most} shots,",
+            )
+        decoding = Decoding.of(settings, tokenizer.end)
+        conversations.sort(key=lambda each: len(each.query.after))  # less padding
+        outputs: dict[tuple[str, int], str] = {}
+        progress = Progress("answers", len(conversations) * len(shot_counts))
+        for batch in chunks(conversations, self._compute.execution.device_batch_size):
+            with self._compute.autocast():
+                generated = generate(model, batch, shot_counts, decoding)
+            for count, answers in generated.items():
+                for asked, tokens in zip(batch, answers, strict=True):
+                    outputs[asked.id, count] = until_stop(tokenizer.decode(tokens), settings.prompt)
+            progress.update(len(outputs))
+        return outputs
 
-    decoding = Decoding(tokenizer.end, settings.max_new_tokens, settings.temperature, settings.seed)
-    conversations.sort(key=lambda each: len(each.query.after))  # less padding
-    outputs: dict[tuple[str, int], str] = {}
-    progress = Progress("answers", len(questions) * len(shot_counts))
-    for batch in chunks(conversations, compute.execution.device_batch_size):
-        with compute.autocast():
-            generated = generate(model, batch, shot_counts, decoding)
-        for count, answers in generated.items():
-            for asked, tokens in zip(batch, answers, strict=True):
-                outputs[asked.id, count] = tokenizer.decode(tokens)
-        progress.update(len(outputs))
+    def rows(self, shot_counts: Sequence[int]) -> dict[int, list[Json]]:
+        """`shot_counts` are nested: they share one set of demonstrations."""
+        shots = [self.showing.demonstrations(each, max(shot_counts)) for each in self._test]
+        outputs = self._outputs(shots, shot_counts)
 
-    def row(question: Json, count: int) -> Json:
+        def row(question: Json, shown: Sequence[Json]) -> Json:
+            return {
+                "dataset": self._settings.dataset,
+                "condition": self._settings.condition,
+                "question_id": question["id"],
+                "shots": len(shown),
+                "shot_ids": [shot["id"] for shot in shown],
+                "shot_answers": [shot["answer"] for shot in shown],
+                "shown_image": self.showing.query(question)["image"],
+                "prediction": outputs[question["id"], len(shown)],
+                **{field: question[field] for field in _QUESTION_FIELDS},
+            }
+
         return {
-            "dataset": settings.dataset,
-            "question_id": question["id"],
-            "shots": count,
-            "shot_ids": [shot["id"] for shot in shots[question["id"]][:count]],
-            "prediction": outputs[question["id"], count],
-            **{field: question[field] for field in _QUESTION_FIELDS},
+            count: [row(q, shown[:count]) for q, shown in zip(self._test, shots, strict=True)]
+            for count in shot_counts
         }
-
-    return {count: [row(question, count) for question in questions] for count in shot_counts}
 
 
 def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
@@ -80,8 +93,10 @@ def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
     missing = [count for count, file in files.items() if not file.exists()]
     _log.info("Shot counts to generate: %s", missing)
     if missing:
-        for count, rows in _generate_rows(settings, missing, job, compute).items():
-            write_json_lines(files[count], rows)
+        answerer = _Answerer(settings, job, compute)
+        for counts in answerer.showing.nested_counts(missing):
+            for count, rows in answerer.rows(counts).items():
+                write_json_lines(files[count], rows)
     every_row = (row for file in files.values() for row in read_json_lines(file))
     write_json_lines(job.outputs["predictions"], every_row)
     for outdated in {*kept.parent.iterdir()} - {kept}:

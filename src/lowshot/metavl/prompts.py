@@ -1,11 +1,11 @@
-"""Choosing a question's demonstrations, and turning both into tokens."""
+"""Turning a question and its demonstrations into tokens."""
 
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
-from lowshot.core.streams import stream
 from lowshot.metavl.settings import Prompt
 
 
@@ -13,8 +13,11 @@ class Turn(NamedTuple):
     """An image with the tokens around it: a demonstration, or the query."""
 
     before: list[int]
-    image: str
+    image: str | None
     after: list[int]
+
+    def length(self, image_tokens: int) -> int:
+        return len(self.before) + (0 if self.image is None else image_tokens) + len(self.after)
 
 
 class Conversation(NamedTuple):
@@ -26,16 +29,7 @@ class Conversation(NamedTuple):
 
     def length(self, shots: int, image_tokens: int) -> int:
         turns = [*self.demonstrations[:shots], self.query]
-        return sum(len(turn.before) + image_tokens + len(turn.after) for turn in turns)
-
-
-def draw_shots(seed: int, dataset: str, question_id: str, pool_size: int, count: int) -> list[int]:
-    """Rows of the training pool, uniformly and with replacement, as the authors draw them.
-
-    Every model sees the same shots, and k shots are the first k of k + 1.
-    """
-    random = stream(seed, "shots", dataset, question_id)
-    return [int(random.integers(pool_size)) for _ in range(count)]
+        return sum(turn.length(image_tokens) for turn in turns)
 
 
 def fill(template: str, row: Json) -> str:
@@ -53,3 +47,27 @@ def conversation(
 
     demonstrations = [turn(prompt.demonstration, shot) for shot in shots]
     return Conversation(question["id"], demonstrations, turn(prompt.query, question))
+
+
+def prompt_text(prompt: Prompt, question: Json, shots: Sequence[Json]) -> str:
+    """The prompt for people to read, with each image's name in its place."""
+    turns = [*((prompt.demonstration, shot) for shot in shots), (prompt.query, question)]
+    return "".join(
+        f"{prompt.before_image}<image {row['image']}>{fill(template, row)}"
+        for template, row in turns
+    )
+
+
+def until_stop(output: str, prompt: Prompt) -> str:
+    """Leading white space ends no answer: a meta-trained model starts some with a newline."""
+    start = len(output) - len(output.lstrip())
+    end = output.find(prompt.stop, start) if prompt.stop else -1
+    return output if end < 0 else output[:end]
+
+
+def require_fit(positions: int, context: int, what: str) -> None:
+    if positions > context:
+        raise LowshotError(
+            f"{what} needs {positions} positions with its answer, and the language model has "
+            f"{context}. Use fewer shots or shorter text, or lower the encoder's `grid`."
+        )

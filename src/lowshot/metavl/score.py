@@ -1,67 +1,58 @@
-"""Scoring one model's saved predictions by all three rules."""
+"""Scoring one model's saved predictions by every rule."""
 
 from collections.abc import Sequence
 from functools import partial
-from statistics import fmean
 
 from lowshot.core.files import Json, read_json, read_json_lines, write_json, write_json_lines
 from lowshot.core.job import Job
-from lowshot.metavl import scorers
-from lowshot.metavl.intervals import interval
+from lowshot.metavl.copying import copying
+from lowshot.metavl.intervals import estimate
 from lowshot.metavl.matching import Embedder
+from lowshot.metavl.scored import grouped, scores_of
+from lowshot.metavl.scorers import score_outputs
 from lowshot.metavl.settings import Intervals, ScoreJob
-from lowshot.metavl.vqa_metric import REFERENCES
 
 
-def score_rows(rows: Sequence[Json], match: scorers.Matcher) -> list[Json]:
+def score_predictions(settings: ScoreJob, job: Job) -> list[Json]:
     """Each prediction, with its score and matched candidate under each scorer."""
-    outputs, golds = [row["prediction"] for row in rows], [row["answer"] for row in rows]
-    verdicts = {
-        "authors": scorers.authors(outputs, golds, match),
-        "matched": scorers.matched(outputs, golds, match),
-        "vqa": [scorers.official(row["prediction"], row["answer"], row["answers"]) for row in rows],
+    embedder = Embedder(str(job.input("embedder").parent))
+    candidates = dict(zip(settings.datasets, map(read_json, job.inputs["candidates"]), strict=True))
+    scored = []
+    for rows in map(read_json_lines, job.inputs["predictions"]):
+        dataset = rows[0]["dataset"]
+        match = partial(embedder.nearest, candidates[dataset]["candidates"])
+        outputs = [row["prediction"] for row in rows]
+        verdicts = score_outputs(outputs, rows, match, dataset in settings.stemmed)
+        scored += [
+            {
+                "model": settings.model,
+                **row,
+                "scores": {name: found[index].score for name, found in verdicts.items()},
+                "matches": {name: found[index].match for name, found in verdicts.items()},
+            }
+            for index, row in enumerate(rows)
+        ]
+    return scored
+
+
+def summarise(rows: Sequence[Json], settings: Intervals) -> Json:
+    """Of one dataset at one shot count, under one condition."""
+    first = rows[0]
+    kinds = sorted(grouped(rows, "answer_type").items())
+    return {
+        **{field: first[field] for field in ("dataset", "condition", "shots")},
+        "scores": {
+            scorer: estimate(scores_of(rows, scorer), rows, settings) for scorer in first["scores"]
+        },
+        "answer_types": {
+            kind: estimate(scores_of(part, "vqa"), part, settings) for (kind,), part in kinds
+        },
+        "copying": copying(rows, settings) if first["shots"] else None,
     }
-    return [
-        {
-            **row,
-            "scores": {name: found[index].score for name, found in verdicts.items()},
-            "matches": {name: found[index].match for name, found in verdicts.items()},
-        }
-        for index, row in enumerate(rows)
-    ]
-
-
-def summarise(rows: Sequence[Json], settings: Intervals) -> list[Json]:
-    """One entry for each shot count and scorer of one dataset's scored rows."""
-    entries = []
-    for shots in sorted({row["shots"] for row in rows}):
-        group = [row for row in rows if row["shots"] == shots]
-        for scorer in group[0]["scores"]:
-            scores = [row["scores"][scorer] for row in group]
-            low, high = interval(scores, [row["image"] for row in group], settings)
-            entries.append(
-                {
-                    "dataset": group[0]["dataset"],
-                    "shots": shots,
-                    "scorer": scorer,
-                    "accuracy": fmean(scores),
-                    "low": low,
-                    "high": high,
-                    "questions": len(group),
-                    "ten_answers": all(len(row["answers"]) == REFERENCES for row in group),
-                }
-            )
-    return entries
 
 
 def score(settings: ScoreJob, job: Job) -> None:
-    embedder = Embedder(job.input("embedder").parent)
-    scored, entries = [], []
-    datasets = zip(job.inputs["predictions"], job.inputs["candidates"], strict=True)
-    for predictions, candidates in datasets:
-        match = partial(embedder.nearest, read_json(candidates)["candidates"])
-        rows = score_rows(read_json_lines(predictions), match)
-        scored += rows
-        entries += summarise(rows, settings)
+    scored = score_predictions(settings, job)
+    runs = [summarise(rows, settings) for rows in grouped(scored, "dataset", "shots").values()]
     write_json_lines(job.outputs["scored"], scored)
-    write_json(job.outputs["scores"], {"model": settings.model, "scores": entries})
+    write_json(job.outputs["scores"], {"model": settings.model, "runs": runs})

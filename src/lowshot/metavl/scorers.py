@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
+import snowballstemmer
+
+from lowshot.core.files import Json
 from lowshot.metavl.vqa_metric import REFERENCES, normalise, vqa_accuracy
 
 # Outputs -> the nearest candidate answer to each.
 Matcher = Callable[[Sequence[str]], Sequence[str]]
 
 _END_OF_ANSWER = re.compile(r"\n|[.,](?![0-9])|[!?]|Question:|Answer:|Please answer")
+_STEMMER = snowballstemmer.stemmer("english")
 
 
 class Verdict(NamedTuple):
@@ -66,14 +71,42 @@ def matched(outputs: Sequence[str], golds: Sequence[str], match: Matcher) -> lis
     ]
 
 
+def first_answer(output: str) -> str:
+    """An output, cut where its answer ends."""
+    return _END_OF_ANSWER.split(output.strip(), maxsplit=1)[0].strip()
+
+
 def short_answer(output: str) -> str:
-    """An output cut where its answer ends, then normalised: what the official metrics expect."""
-    return normalise(_END_OF_ANSWER.split(output.strip(), maxsplit=1)[0])
+    """An output cut and then normalised: what the official metrics expect."""
+    return normalise(first_answer(output))
 
 
-def official(output: str, gold: str, answers: Sequence[str]) -> Verdict:
-    """The dataset's own metric: ten-answer accuracy, or an exact match where it has no ten."""
-    answer = short_answer(output)
-    if len(answers) == REFERENCES:
-        return Verdict(vqa_accuracy(answer, answers))
-    return Verdict(float(bool(answer) and answer == normalise(gold)))
+def exact(answer: str, answers: Sequence[str]) -> float:
+    """For datasets without ten answers: equal to any reference, once both are normalised."""
+    return float(bool(answer) and answer in map(normalise, answers))
+
+
+@cache
+def _stemmed(answer: str) -> str:
+    return " ".join(_STEMMER.stemWords(normalise(answer).split()))
+
+
+def stemmed_accuracy(answer: str, answers: Sequence[str]) -> float:
+    """Snowball on both sides. Not OK-VQA's standard stemming, which needs WordNet's files."""
+    return vqa_accuracy(_stemmed(answer), [*map(_stemmed, answers)])
+
+
+def score_outputs(
+    outputs: Sequence[str], questions: Sequence[Json], match: Matcher, stemmed: bool = False
+) -> dict[str, list[Verdict]]:
+    """Raw outputs to one dataset's questions, under every scorer that applies to it."""
+    golds = [question["answer"] for question in questions]
+    rules: dict[str, Callable[[str, Sequence[str]], float]] = {"exact": exact}
+    if all(len(question["answers"]) == REFERENCES for question in questions):
+        rules = {"vqa": vqa_accuracy, **({"vqa_stemmed": stemmed_accuracy} if stemmed else {})}
+    cut = [(short_answer(o), q["answers"]) for o, q in zip(outputs, questions, strict=True)]
+    return {
+        "authors": authors(outputs, golds, match),
+        "matched": matched(outputs, golds, match),
+        **{name: [Verdict(rule(*each)) for each in cut] for name, rule in rules.items()},
+    }

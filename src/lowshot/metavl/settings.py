@@ -15,12 +15,24 @@ from pydantic import (
 from lowshot.core.settings import Rate, Seed, Settings, Share
 
 Scorer = Literal["authors", "matched", "vqa"]
+Selector = Literal["random", "shared", "similar"]
+Control = Literal["no_image", "other_image", "shuffled_answers"]
 
 
-class MetaTrain(Settings):
+class EpisodeShape(Settings):
     demonstrations: NonNegativeInt
     max_example_tokens: Annotated[int, Field(ge=8)]
     max_sequence_tokens: PositiveInt
+
+    @model_validator(mode="after")
+    def _an_example_fits(self) -> Self:
+        if self.max_sequence_tokens < self.max_example_tokens:
+            raise ValueError("max_sequence_tokens must be at least max_example_tokens")
+        return self
+
+
+class MetaTrain(EpisodeShape):
+    task_sampling: Literal["by_size", "uniform"]
     steps: PositiveInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
@@ -28,11 +40,10 @@ class MetaTrain(Settings):
     clip_norm: PositiveFloat | None
     seed: Seed
 
-    @model_validator(mode="after")
-    def _an_example_fits(self) -> Self:
-        if self.max_sequence_tokens < self.max_example_tokens:
-            raise ValueError("max_sequence_tokens must be at least max_example_tokens")
-        return self
+
+class EvalTextJob(EpisodeShape):
+    language_model: str
+    meta_trained: bool
 
 
 class Encoder(Settings):
@@ -78,6 +89,8 @@ class Prompt(Settings):
     before_image: str
     demonstration: str
     query: str
+    # An answer ends before this text.
+    stop: Annotated[str, Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _has_the_right_fields(self) -> Self:
@@ -92,15 +105,38 @@ class Prompt(Settings):
         return self
 
 
-class Predict(Settings):
+class Asking(Settings):
+    """All that decides the prompts of a dataset."""
+
+    dataset: str
     prompt: Prompt
+    selector: Selector
+    shared_sets: PositiveInt | None  # for the `shared` selector alone
+    control: Control | None
     max_new_tokens: PositiveInt
-    temperature: NonNegativeFloat
     seed: Seed
 
 
-class PredictJob(Predict):
-    dataset: str
+class PredictJob(Asking):
+    condition: str
+    temperature: NonNegativeFloat
+
+
+class PromptCheck(Settings):
+    model: str
+    condition: str
+    language_model: str
+    encoder: str
+    shots: NonNegativeInt
+    asking: Asking
+
+
+class CheckPromptsJob(Settings):
+    checks: list[PromptCheck]
+    # In the order of the job's inputs.
+    language_models: list[str]
+    encoders: list[tuple[str, Encoder]]
+    datasets: list[str]
 
 
 class Intervals(Settings):
@@ -110,6 +146,38 @@ class Intervals(Settings):
 
 class ScoreJob(Intervals):
     model: str
+    datasets: list[str]  # in the order of the job's inputs
+    stemmed: list[str]  # the datasets whose references are stemmed
+
+
+class Floors(Settings):
+    constants: PositiveInt
+    first_words: PositiveInt
+
+
+class FloorsJob(Floors, Intervals):
+    datasets: list[str]
+
+
+class Margins(Settings):
+    """In accuracy points."""
+
+    rivals: NonNegativeFloat
+    keeps: NonNegativeFloat
+
+
+class ClaimsJob(Intervals):
+    shots: NonNegativeInt
+    scorer: Scorer
+    margins: Margins
+
+
+class AuditJob(Intervals):
+    datasets: list[str]
+    # Those whose image ids are the captions' own.
+    same_ids: list[str]
+    # Stamps of the files that map the others' ids to the captions'.
+    id_maps: dict[str, str]
 
 
 class Examples(Settings):

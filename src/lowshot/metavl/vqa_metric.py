@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 REFERENCES = 10
 
@@ -36,6 +37,7 @@ def _trim(text: str) -> str:
     return text.replace("\n", " ").replace("\t", " ").strip()
 
 
+@lru_cache(maxsize=2**16)
 def normalise(text: str) -> str:
     """Punctuation, case, number words, articles and contractions, as the official code has them."""
     original = text = _trim(text)

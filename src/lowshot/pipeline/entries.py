@@ -1,6 +1,7 @@
 """The kinds of value that the config's sections share."""
 
-from collections.abc import Mapping
+import difflib
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
@@ -10,13 +11,20 @@ from lowshot.core.settings import Name
 T = TypeVar("T")
 
 
-def _without_nulls(entries: Any) -> Any:
+def without_nulls(entries: Any) -> Any:
     if not isinstance(entries, Mapping):
         return entries
     return {name: entry for name, entry in entries.items() if entry is not None}
 
 
+def require_known(place: str, name: str, section: str, known: Collection[str]) -> None:
+    if name not in known:
+        nearest = difflib.get_close_matches(name, [*known], n=1)
+        hint = f". Did you mean {nearest[0]}?" if nearest else ""
+        raise ValueError(f"{place} is {name!r}, and {section} has only {', '.join(known)}{hint}")
+
+
 # Configs merge and cannot delete, so an entry is dropped by setting it to null.
-Entries = Annotated[dict[Name, T], Field(min_length=1), BeforeValidator(_without_nulls)]
+Entries = Annotated[dict[Name, T], Field(min_length=1), BeforeValidator(without_nulls)]
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda each: sorted(set(each)))]
 Text = Annotated[str, StringConstraints(min_length=1)]

@@ -19,6 +19,7 @@ SHELL = "{params.command} {params.code} {params.settings:q} > {log:q} 2>&1"
 
 # A checksum or a revision pins what these fetch, so no change of code fetches it again.
 _FETCHING_STAGES = ("download", "fetch_model")
+_SHARED_BUDGETS = {"rank_images": "encode_images"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Launcher:
             precision=self.compute.precision,
             checkpoint_minutes=self.compute.checkpoint_minutes,
         )
-        if budget := getattr(self.compute, stage, None):
+        if budget := getattr(self.compute, _SHARED_BUDGETS.get(stage, stage), None):
             return execution.model_copy(update={"device_batch_size": budget.device_batch_size})
         return execution
 

@@ -1,20 +1,23 @@
 """The MetaVL jobs of a config. A method named after a stage gives that stage's Spec."""
 
+from pathlib import Path
+
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
-from lowshot.data import names
-from lowshot.data.settings import Questions
+from lowshot.metavl.judgements import FOLDER
 from lowshot.metavl.settings import Align, AlignJob, Encoder
 from lowshot.pipeline.config import merged, validated
+from lowshot.pipeline.metavl_conditions import Conditions
 from lowshot.pipeline.metavl_config import CAPTIONS
+from lowshot.pipeline.metavl_data import MetaVLData
+from lowshot.pipeline.metavl_deviations import deviations
 from lowshot.pipeline.origins import Located, Origins, reading
 from lowshot.pipeline.pretrained import Pretrained
 from lowshot.pipeline.settings import Config
 from lowshot.pipeline.spec import Spec, labelled, narrowed, plain
 
-# The only condition so far: each question with its own image and random demonstrations.
-STANDARD = "standard"
-_PAPER_SHOTS = 3
+_FURTHER_TABLES = ("differences", "floors", "intervals", "answer_types", "copying", "audit")
+_STATE_DICT_SUFFIXES = (".pt", ".pth", ".bin")
 
 
 class MetaVLJobs:
@@ -23,68 +26,44 @@ class MetaVLJobs:
         self.models, self.datasets = [*self.config.models], [*self.config.datasets]
         # The model whose predictions the figures show.
         self.featured = "metavl" if "metavl" in self.models else self.models[0]
-        self._compute, self._origins, self._pretrained = config.compute, origins, pretrained
+        self.data = MetaVLData(self.config, origins)
+        self.conditions = Conditions(self.config)
+        self.folders = self.data.folders
+        self.judgements = sorted(map(str, Path("results", config.run, FOLDER).glob("*.json")))
+        numbered = [f"table{number}" for number in range(1, 4)]
+        self.tables = ["claims", *numbered, *_FURTHER_TABLES, "deviations"]
+        self.figures = [*(f"figure{number}" for number in range(1, 9)), "claim_intervals"]
+        self._compute, self._pretrained = config.compute, pretrained
         self._align_jobs = {model: self._align_job(model) for model in self.models}
-        self._images: dict[str, Located] = {}
-        self.tables = [f"table{number}" for number in range(1, 4)]
-        self.figures = [f"figure{number}" for number in range(1, 9)]
 
     def presentation(self) -> Json:
-        shots = self.config.shots
         return {
             "models": labelled(self.config.models),
             "featured_model": self.featured,
-            "headline_shots": _PAPER_SHOTS if _PAPER_SHOTS in shots else max(shots),
+            "headline_shots": self.conditions.headline_shots,
             "scorer": self.config.scorer,
+            "deviations": deviations(self.config, self.featured, self._align_jobs[self.featured]),
         }
-
-    def folders(self) -> set[str]:
-        found = {self.config.tasks.folder, self.config.captions.folder}
-        for entry in self.config.datasets.values():
-            found |= {entry.folder, entry.image_folder}
-        return found
 
     def located(self) -> list[Located]:
         """All the data that these jobs read."""
-        found = [self.captions(), self.images(CAPTIONS)]
-        if any(self.meta_trained(model) for model in self.models):
-            found.append(self.tasks())
+        data = self.data
+        found = [data.captions(), data.images(CAPTIONS), *data.id_maps().values()]
+        if self.trains_on_tasks():
+            found.append(data.tasks())
         for dataset in self.datasets:
-            found += self.question_files(dataset).values()
+            found += data.question_files(dataset).values()
         return found
 
     def manifests(self) -> list[str]:
         """All the pretrained models that these jobs load."""
         entries = self.config.models.values()
-        language_models = [self.language_model(entry.language_model) for entry in entries]
-        encoders = [self.encoder(entry.encoder) for entry in entries]
-        return sorted({*language_models, *encoders, self.embedder()})
-
-    def tasks(self) -> Located:
-        wanted = [names.task_names(task) for task in self.config.tasks.names]
-        return self._origins.tables(self.config.tasks.folder, wanted, [n[0] for n in wanted])
-
-    def captions(self) -> Located:
-        folder, year = self.config.captions.folder, self.config.captions.year
-        wanted = [names.caption_names(split, year) for split in ("train", "val")]
-        return self._origins.tables(folder, wanted, [f"annotations_trainval{year}.zip"])
-
-    def images(self, image_set: str) -> Located:
-        """The images of the captions, or of a VQA dataset."""
-        is_captions = image_set == CAPTIONS
-        entries = self.config.datasets
-        folder = self.config.captions.folder if is_captions else entries[image_set].image_folder
-        if folder not in self._images:
-            self._images[folder] = self._origins.images(folder)
-        return self._images[folder]
-
-    def question_files(self, dataset: str) -> dict[str, Located]:
-        entry = self.config.datasets[dataset]
-        wanted = [[name] for name in entry.train_files + entry.test_files]
-        found = {"data": self._origins.tables(entry.folder, wanted), "images": self.images(dataset)}
-        if subset := entry.subset:
-            found["subsets"] = self._origins.tables(names.SUBSETS_FOLDER, [[subset]], [subset])
-        return found
+        found = {self.embedder(), *(self.encoder(entry.encoder) for entry in entries)}
+        found |= {self.language_model(entry.language_model) for entry in entries}
+        for name in {*self.meta_trained(*self.models)} & {*self.config.meta_trained_from}:
+            self.import_meta_trained(name)  # refuses a missing file now
+            found |= {*self.meta_trained_source(name)}
+        return sorted(found)
 
     def language_model(self, name: str) -> str:
         return self._pretrained.manifest("language_model", self.config.language_models[name])
@@ -96,29 +75,37 @@ class MetaVLJobs:
     def embedder(self) -> str:
         return self._pretrained.manifest("embedder", self.config.embedder)
 
-    def meta_trained(self, model: str) -> list[str]:
-        """The name of the model's language model if it is meta-trained, else nothing."""
-        entry = self.config.models[model]
-        return [entry.language_model] if entry.meta_trained else []
+    def meta_trained(self, *models: str) -> list[str]:
+        """The names of the language models that these models have in meta-trained form."""
+        entries = [self.config.models[model] for model in models]
+        return sorted({entry.language_model for entry in entries if entry.meta_trained})
 
-    def prepare_tasks(self) -> Spec:
-        tasks = plain(self.config.tasks) | {"names": sorted(set(self.config.tasks.names))}
-        return reading({"tasks": tasks}, {"data": self.tasks()})
+    def trains_on_tasks(self) -> bool:
+        return bool({*self.meta_trained(*self.models)} - {*self.config.meta_trained_from})
 
-    def prepare_captions(self) -> Spec:
-        located = {"data": self.captions(), "images": self.images(CAPTIONS)}
-        return reading({"captions": plain(self.config.captions)}, located)
-
-    def prepare_questions(self, dataset: str) -> Spec:
-        settings = narrowed(self.config.datasets[dataset], Questions)
-        return reading({"questions": plain(settings)}, self.question_files(dataset))
+    def meta_trained_source(self, language_model: str) -> list[str]:
+        """The manifest of an existing meta-trained model, or nothing for a state dict."""
+        source = self.config.meta_trained_from[language_model]
+        if source.endswith(_STATE_DICT_SUFFIXES) or Path(source).expanduser().is_file():
+            return []
+        return [self._pretrained.manifest("language_model", source)]
 
     def meta_train(self, language_model: str) -> Spec:
         return Spec(plain(self.config.meta_train))
 
+    def import_meta_trained(self, language_model: str) -> Spec:
+        if self.meta_trained_source(language_model):
+            return Spec({})
+        source = self.config.meta_trained_from[language_model]
+        file = self.data.own_file(f"meta_trained_from.{language_model}", source)
+        return reading({}, {"state_dict": file})
+
     def encode_images(self, encoder: str, image_set: str) -> Spec:
         settings = narrowed(self.config.encoders[encoder], Encoder)
-        return Spec(plain(settings), options={"images": self.images(image_set).folder})
+        return Spec(plain(settings), options={"images": self.data.images(image_set).folder})
+
+    def rank_images(self, encoder: str, dataset: str) -> Spec:
+        return self.encode_images(encoder, dataset)
 
     def _align_job(self, model: str) -> AlignJob:
         entry, place = self.config.models[model], f"metavl.models.{model}"
@@ -138,23 +125,55 @@ class MetaVLJobs:
         return AlignJob(align=align, encoder=encoder, device_batch_size=batch_size)
 
     def align(self, model: str) -> Spec:
-        return Spec(plain(self._align_jobs[model]), {"images": self.images(CAPTIONS).folder})
+        return Spec(plain(self._align_jobs[model]), {"images": self.data.images(CAPTIONS).folder})
+
+    def check_prompts(self) -> Spec:
+        return Spec(plain(self.conditions.checks()))
 
     def predict(self, model: str, dataset: str, condition: str) -> Spec:
         return Spec(
-            plain(self.config.predict) | {"dataset": dataset},
-            options={"images": self.images(dataset).folder},
-            choices={"shots": self.config.models[model].shots or self.config.shots},
+            plain(self.conditions.settings(dataset, condition)),
+            options={"images": self.data.images(dataset).folder},
+            choices={"shots": self.conditions.shots(model, condition)},
         )
 
+    def scoring(self, model: str, datasets: list[str]) -> Spec:
+        stemmed = [name for name in datasets if self.config.datasets[name].stemmed]
+        return self._with_intervals(model=model, datasets=datasets, stemmed=stemmed)
+
+    def _with_intervals(self, **settings: object) -> Spec:
+        return Spec(plain(self.config.intervals) | settings)
+
     def score(self, model: str) -> Spec:
-        return Spec(plain(self.config.intervals) | {"model": model})
+        return self.scoring(model, self.datasets)
+
+    def score_floors(self) -> Spec:
+        return self._with_intervals(datasets=self.datasets, **plain(self.config.floors))
+
+    def weigh_claims(self) -> Spec:
+        return self._with_intervals(
+            shots=self.conditions.headline_shots,
+            scorer=self.config.scorer,
+            margins=plain(self.config.margins),
+        )
+
+    def audit_images(self) -> Spec:
+        maps, folder = self.data.id_maps(), self.config.captions.folder
+        spec = self._with_intervals(
+            datasets=self.datasets,
+            same_ids=[n for n, each in self.config.datasets.items() if each.image_folder == folder],
+            id_maps={name: each.stamp for name, each in maps.items()},
+        )
+        return Spec(spec.settings, {"id_maps": {name: each.folder for name, each in maps.items()}})
+
+    def tally_judgements(self) -> Spec:
+        return self._with_intervals()
 
     def pick_examples(self) -> Spec:
         return Spec(
             plain(self.config.examples) | {"scorer": self.config.scorer},
             options={
-                "caption_images": self.images(CAPTIONS).folder,
-                "question_images": {name: self.images(name).folder for name in self.datasets},
+                "caption_images": self.data.images(CAPTIONS).folder,
+                "question_images": {name: self.data.images(name).folder for name in self.datasets},
             },
         )

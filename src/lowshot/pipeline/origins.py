@@ -40,7 +40,7 @@ def inputs_of(located: Iterable[Located]) -> list[str]:
 
 class Origins:
     def __init__(self, config: Config, stamps: Stamps) -> None:
-        self._config, self._stamps = config, stamps
+        self._config, self.stamps = config, stamps
         self._root = Path(config.data_root).expanduser() if config.data_root else None
         self._own_folders: dict[str, DatasetFolder] = {}
         if self._root and not self._root.is_dir():
@@ -56,16 +56,16 @@ class Origins:
         self, dataset: str, wanted: Sequence[Sequence[str]], downloads: Sequence[str] | None = None
     ) -> Located:
         """The files `wanted`, which come with `downloads`: by default, all but the images."""
-        if own := self._own(dataset):
-            return Located(str(own.root), stamp=self._stamps.of_tables(own, wanted))
+        if own := self.own(dataset):
+            return Located(str(own.root), stamp=self.stamps.of_tables(own, wanted))
         return self._made(dataset, downloads or self._source_names(dataset, images=False))
 
     def images(self, dataset: str) -> Located:
-        if own := self._own(dataset):
-            return Located(str(own.root), stamp=self._stamps.of_images(own))
+        if own := self.own(dataset):
+            return Located(str(own.root), stamp=self.stamps.of_images(own))
         return self._made(dataset, self._source_names(dataset, images=True))
 
-    def _own(self, dataset: str) -> DatasetFolder | None:
+    def own(self, dataset: str) -> DatasetFolder | None:
         if self._root and self.is_own(dataset) and dataset not in self._own_folders:
             self._own_folders[dataset] = DatasetFolder(self._root / dataset)
         return self._own_folders.get(dataset)
@@ -96,7 +96,8 @@ class Origins:
                 urls = [url.replace(_TASK, file.removesuffix(ending)) for url in source.urls]
                 return source.model_copy(update={"urls": urls})
         raise LowshotError(
-            f"no source is known for {dataset}/{file}. Add it to `sources`, or use `data_root`."
+            f"no source is known for {dataset}/{file}. Add it to `sources`, or set `data_root` "
+            f"to a folder that has a folder {dataset} with that file."
         )
 
     def download(self, folder: str, file: str) -> Spec:

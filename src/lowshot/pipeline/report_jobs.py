@@ -1,9 +1,11 @@
 """The jobs that present a run. A method named after a stage gives that stage's Spec."""
 
+import re
 from pathlib import Path
 
 from lowshot.core.files import Json
 from lowshot.pipeline.config import flattened
+from lowshot.pipeline.evidence_jobs import EvidenceJobs
 from lowshot.pipeline.fingerprint import PACKAGE
 from lowshot.pipeline.metavl_jobs import MetaVLJobs
 from lowshot.pipeline.origins import Origins
@@ -12,7 +14,11 @@ from lowshot.pipeline.settings import Config
 from lowshot.pipeline.spec import Spec, labelled, plain
 
 # These change what is shown or how much is run, and not the scale of any one result.
-_NOT_SCALE = (".label", ".shots", ".scorer", ".other_alphas", ".per_figure", ".resamples")
+_NOT_SCALE = re.compile(
+    r"\.(label|shots|scorer|other_alphas|per_figure|resamples|coco_ids|task_set|targets)$"
+    r"|^metavl\.(evidence|floors|margins)\."
+)
+_PAGE = PACKAGE / "report" / "page.html"
 
 
 class ReportJobs:
@@ -26,8 +32,9 @@ class ReportJobs:
         published: Path,
     ) -> None:
         self._config, self._defaults, self._origins = config, defaults, origins
-        self._published = published
-        self._papers: dict[str, MetaVLJobs | SampleSizeJobs] = {
+        self._published, self.evidence = published, EvidenceJobs(metavl)
+        self._papers: dict[str, MetaVLJobs | SampleSizeJobs | EvidenceJobs] = {
+            "evidence": self.evidence,
             "metavl": metavl,
             "samplesize": samplesize,
         }
@@ -40,6 +47,9 @@ class ReportJobs:
 
     def departures(self, paper: str) -> list[Json]:
         """The settings that differ from the default config's, which is the paper's scale."""
+        paper = "metavl" if paper == "evidence" else paper
+        metavl = self._config.metavl
+        unused = tuple(f"metavl.task_sets.{n}." for n in metavl.task_sets if n != metavl.task_set)
         ours, default = (
             dict(flattened(plain(getattr(config, paper)), f"{paper}."))
             for config in (self._config, self._defaults)
@@ -49,7 +59,8 @@ class ReportJobs:
             for key, value in ours.items()
             # An override has no default of its own; an added model or dataset departs from nothing.
             if (default[key] != value if key in default else ".align." in key)
-            and not key.endswith(_NOT_SCALE)
+            and not _NOT_SCALE.search(key)
+            and not key.startswith(unused)
         ]
 
     def presentation(self, paper: str) -> Json:
@@ -75,10 +86,14 @@ class ReportJobs:
         options = {"published": str(self._published)}
         return Spec(self._presentations(), options, sources=[self._published])
 
+    def _page(self, *papers: str) -> Spec:
+        departures = [each for paper in papers for each in self.departures(paper)]
+        settings = {paper: self.presentation(paper) for paper in papers}
+        contents = {"departures": departures, "tables": self.tables(*papers)}
+        return Spec(settings | contents, sources=[_PAGE])
+
     def write_report(self) -> Spec:
-        departures = [each for paper in self._config.papers for each in self.departures(paper)]
-        settings = self._presentations() | {
-            "departures": departures,
-            "tables": self.tables(*self._config.papers),
-        }
-        return Spec(settings, sources=[PACKAGE / "report" / "page.html"])
+        return self._page(*self._config.papers)
+
+    def write_evidence(self) -> Spec:
+        return self._page("evidence")

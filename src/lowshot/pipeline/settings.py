@@ -29,6 +29,7 @@ class Compute(Settings):
     encode_images: Budget
     align: Budget
     predict: Budget
+    eval_text: Budget
     train_classifier: Budget
 
 

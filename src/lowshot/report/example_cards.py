@@ -5,6 +5,7 @@ from string import ascii_lowercase
 from matplotlib.figure import Figure
 
 from lowshot.core.files import Json
+from lowshot.metavl.scorer_names import applicable
 from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
 from lowshot.report.presentation import label_of
 from lowshot.report.sheet import Sheet
@@ -28,6 +29,7 @@ def query_card(
     sheet: Sheet, x: float, top: float, width: float, example: Json, scorer: str
 ) -> float:
     left, inner = x + _PADDING, width - 2 * _PADDING
+    scorer = applicable(scorer, example["scores"])
     score, match = example["scores"][scorer], example["matches"][scorer]
     colour = BLUE if score else RED
     y = _question(sheet, left, top + _PADDING, inner, example)

@@ -1,15 +1,19 @@
 """MetaVL's small result files, as tables and figures read them."""
 
+from collections.abc import Mapping
+
 from lowshot.core.files import Json, read_json
 from lowshot.core.job import Job
+from lowshot.metavl.scorer_names import applicable
 from lowshot.metavl.settings import Scorer
 from lowshot.report.presentation import at_paper_scale, run_note
 from lowshot.report.settings import Labelled, Presentation
 
 SCORER_LABELS = {"authors": "authors' rule", "matched": "matched", "vqa": "official metric"}
+OFFICIAL_NOTE = "The official metric is ten-answer VQA accuracy, or else an exact match."
 
 # A full-scale config can still be pointed at a sample of the data; this size tells.
-_PAPER_QUESTIONS = 5000
+PAPER_QUESTIONS = 5000
 
 
 class MetaVLPresentation(Presentation):
@@ -17,6 +21,17 @@ class MetaVLPresentation(Presentation):
     featured_model: str
     headline_shots: int
     scorer: Scorer
+    deviations: list[dict[str, str]]
+
+
+def score_in(run: Json | None, scorer: str) -> Json | None:
+    """`vqa` stands for the dataset's official metric."""
+    return run and run["scores"].get(applicable(scorer, run["scores"]))
+
+
+def shown_scorers(leading: str) -> list[str]:
+    """The two on which verdicts rest."""
+    return [*dict.fromkeys([leading, "vqa"])]
 
 
 class MetaVLResults:
@@ -25,29 +40,39 @@ class MetaVLResults:
         presentation: MetaVLPresentation,
         scores: list[Json],
         alignments: list[Json],
-        examples: Json,
+        summaries: Mapping[str, Json],
     ) -> None:
         """`alignments` are in the order of `scores`."""
-        self.presentation, self.examples = presentation, examples
+        self.presentation = presentation
+        self.examples, self.floors = summaries["examples"], summaries["floors"]
+        self.claims, self.audit = summaries["claims"], summaries["audit"]
+        self.human = summaries["human"]
         self.alignments = {s["model"]: a for s, a in zip(scores, alignments, strict=True)}
-        self._scores = {
-            (file["model"], entry["dataset"], entry["shots"], entry["scorer"]): entry
+        self.runs = {
+            (file["model"], run["dataset"], run["shots"]): run
             for file in scores
-            for entry in file["scores"]
+            for run in file["runs"]
         }
-        self.questions = {e["dataset"]: e["questions"] for e in self._scores.values()}
-        self.without_ten_answers = {
-            entry["dataset"] for entry in self._scores.values() if not entry["ten_answers"]
-        }
-        full_data = {*self.questions.values()} == {_PAPER_QUESTIONS}
+        runs = self.runs.values()
+        self.questions = {run["dataset"]: run["scores"]["authors"]["questions"] for run in runs}
+        self.scorers = {run["dataset"]: [*run["scores"]] for run in runs}
+        full_data = {*self.questions.values()} == {PAPER_QUESTIONS}
         self.at_paper_scale = at_paper_scale(presentation, full_data)
         self.run_note = run_note(presentation, self.at_paper_scale)
 
     def score(self, model: str, dataset: str, shots: int, scorer: str) -> Json | None:
-        return self._scores.get((model, dataset, shots, scorer))
+        return score_in(self.runs.get((model, dataset, shots)), scorer)
+
+    def judged(self, model: str, dataset: str, shots: int) -> Json | None:
+        wanted = {"model": model, "dataset": dataset, "shots": shots}.items()
+        return next((cell for cell in self.human["cells"] if wanted <= cell.items()), None)
 
     def shots(self, model: str) -> list[int]:
-        return sorted({shots for name, _, shots, _ in self._scores if name == model})
+        return sorted({shots for name, _, shots in self.runs if name == model})
+
+    def headline_models(self) -> list[Labelled]:
+        shots = self.presentation.headline_shots
+        return [model for model in self.presentation.models if shots in self.shots(model.key)]
 
     def swept_models(self) -> list[Labelled]:
         """The models that were run at several shot counts, or all if none was."""
@@ -56,8 +81,8 @@ class MetaVLResults:
 
 
 def read_metavl(job: Job) -> MetaVLResults:
-    def read(name: str) -> list[Json]:
-        return [read_json(path) for path in job.inputs[name]]
-
+    scores, alignments = ([*map(read_json, job.inputs[name])] for name in ("scores", "alignments"))
+    names = ("examples", "floors", "claims", "audit", "human")
+    summaries = {name: read_json(job.input(name)) for name in names}
     presentation = MetaVLPresentation(**job.settings["metavl"])
-    return MetaVLResults(presentation, read("scores"), read("alignments"), *read("examples"))
+    return MetaVLResults(presentation, scores, alignments, summaries)

@@ -1,48 +1,80 @@
-"""MetaVL's Tables 1-3."""
+"""MetaVL's Tables 1-3, and the names of all its tables."""
 
 from collections.abc import Sequence
 
-from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
+from lowshot.report import metavl_claims, metavl_details
+from lowshot.report.estimates import interval_cell, point_cell
+from lowshot.report.metavl_results import MetaVLResults
 from lowshot.report.presentation import NOT_JUDGED, NOT_RUN, label_of
 from lowshot.report.table import Cell, Column, Row, Table
 
+_EVALUATIONS = {
+    "authors": "Automatic: authors' rule",
+    "matched": "Automatic: matched",
+    "vqa": "Automatic: VQA accuracy",
+    "exact": "Automatic: exact match",
+    "vqa_stemmed": "Automatic: stemmed (not standard)",
+}
 
-def _accuracy(results: MetaVLResults, model: str, dataset: str, shots: int, scorer: str) -> Cell:
-    entry = results.score(model, dataset, shots, scorer)
-    if entry is None:
-        return Cell(NOT_RUN)
-    percent, low, high = (100 * entry[name] for name in ("accuracy", "low", "high"))
-    return Cell(f"{percent:.2f}", percent, low, high)
+
+def _automatic(results: MetaVLResults, run: tuple[str, str, int], scorer: str) -> Cell:
+    if scorer not in results.scorers[run[1]]:
+        return Cell("not applicable")
+    return point_cell(results.score(*run, scorer))
 
 
 def _rows(results: MetaVLResults, runs: Sequence[tuple[str, int]]) -> list[Row]:
     """A row for each scorer and dataset, with a cell for each (model, shots) of `runs`."""
     leading, datasets = results.presentation.scorer, results.presentation.datasets
-    rows = [
+    automatic = [
         Row(
             f"{scorer}/{dataset.key}",
-            (f"Automatic: {SCORER_LABELS[scorer]}", dataset.label),
-            [_accuracy(results, model, dataset.key, shots, scorer) for model, shots in runs],
+            (_EVALUATIONS[scorer], dataset.label),
+            [_automatic(results, (model, dataset.key, shots), scorer) for model, shots in runs],
         )
-        for scorer in sorted(SCORER_LABELS, key=lambda name: name != leading)
+        for scorer in sorted(_EVALUATIONS, key=lambda name: name != leading)
+        for dataset in datasets
+        if scorer == "vqa" or scorer in results.scorers[dataset.key]
+    ]
+    human = [
+        Row(
+            f"human/{dataset.key}",
+            ("Human", dataset.label),
+            [
+                interval_cell(results.judged(model, dataset.key, shots), NOT_JUDGED, counted=True)
+                for model, shots in runs
+            ],
+        )
         for dataset in datasets
     ]
-    unjudged = [Cell(NOT_JUDGED)] * len(runs)
-    return rows + [Row(f"human/{d.key}", ("Human", d.label), unjudged) for d in datasets]
+    return automatic + human
+
+
+def _human_notes(results: MetaVLResults) -> list[str]:
+    if not results.human["cells"]:
+        return []
+    notes = ["Human cells give a 95% interval and the number of questions judged."]
+    if not (shared := results.human["agreement"]):
+        return [*notes, "No answer had a second judge."]
+    alpha = "" if shared["alpha"] is None else f" (Krippendorff's alpha {shared['alpha']:.2f})"
+    return [
+        *notes,
+        f"On the {shared['answers']:,} answers that several people judged, "
+        f"{shared['agreeing']:.0%} of pairs agree{alpha}.",
+    ]
 
 
 def _table(results: MetaVLResults, caption: str, columns: list[Column], rows: list[Row]) -> Table:
     datasets = results.presentation.datasets
     counts = ", ".join(f"{each.label} {results.questions[each.key]:,}" for each in datasets)
-    exact = ", ".join(each.label for each in datasets if each.key in results.without_ten_answers)
     notes = [
         f"Questions: {counts}.",
         "The authors' rule is the one behind the published numbers.",
-        "The official metric is ten-answer VQA accuracy"
-        + (f", but an exact match for {exact}." if exact else "."),
+        "VQA accuracy is the official one, and needs ten answers a question.",
     ]
-    if "okvqa" in results.questions:
-        notes.append("It runs low on OK-VQA, whose references are stemmed and the outputs not.")
+    if any("vqa_stemmed" in scorers for scorers in results.scorers.values()):
+        notes.append("The stemmed row is VQA accuracy with a Snowball stemmer on both sides.")
+    notes += _human_notes(results)
     return Table(caption, ("Evaluation", "Dataset"), columns, rows, results.run_note, notes)
 
 
@@ -83,4 +115,7 @@ def table3(results: MetaVLResults) -> Table:
     return _table(results, caption, *_model_columns(results, ["metavl", "metavl_half"]))
 
 
-TABLES = {table.__name__: table for table in (table1, table2, table3)}
+TABLES = {
+    table.__name__: table
+    for table in (table1, table2, table3, *metavl_claims.TABLES, *metavl_details.TABLES)
+}

@@ -18,6 +18,7 @@ _TITLES = {
     "metavl": "MetaVL: Transferring In-Context Learning Ability From Language Models to "
     "Vision-Language Models",
     "samplesize": "Revisiting Sample Size Determination in Natural Language Understanding",
+    "evidence": "MetaVL under controls, and under other seeds, shots and prompts",
 }
 
 
@@ -32,7 +33,8 @@ def _heading(name: str) -> str:
 def write_report(job: Job) -> None:
     published = {
         (entry["paper"], f"table{entry['table']}", entry["row"], entry["column"]): entry
-        for entry in read_csv(job.input("comparison"))
+        for comparison in job.inputs.get("comparison", [])
+        for entry in read_csv(comparison)
     }
     figures = {path.stem: path for path in job.inputs["figures"]}
     papers = [

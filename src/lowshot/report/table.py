@@ -10,12 +10,14 @@ class Cell(NamedTuple):
     # A 95% interval, where there is one.
     low: float | None = None
     high: float | None = None
+    spelt_out: bool = False  # whether `text` already gives the interval
 
 
 class Column(NamedTuple):
     key: str  # as in config/published/tables.csv
     label: str
     group: str = ""
+    prose: bool = False  # set to the left, and wrapped
 
     @property
     def title(self) -> str:

@@ -10,7 +10,8 @@ from tabulate import tabulate
 
 from lowshot.report.table import Row, Table
 
-_NUMBER = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
+# Alone, or with its interval.
+_NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?( \([+-]?[\d.]+ to [+-]?[\d.]+\))?")
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -22,6 +23,8 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
     "\n": " ",
+    "“": "``",
+    "”": "''",
 }
 
 
@@ -50,7 +53,8 @@ def as_markdown(table: Table) -> str:
         [*map(_markdown, table.header)],
         tablefmt="pipe",
         disable_numparse=True,
-        colalign=["left"] * len(table.row_headers) + ["right"] * len(table.columns),
+        colalign=["left"] * len(table.row_headers)
+        + ["left" if column.prose else "right" for column in table.columns],
     )
     notes = " ".join([*table.notes, table.run_note])
     return f"{_markdown(table.caption)}\n\n{grid}\n\n{_markdown(notes)}\n"
@@ -79,14 +83,16 @@ def _latex_header(table: Table) -> list[str]:
 
 
 def _latex_cells(row: Row) -> list[str]:
-    if len(set(row.cells)) == 1 and row.cells[0].value is None:
+    if len(row.cells) > 1 and len(set(row.cells)) == 1 and row.cells[0].value is None:
         return [rf"\multicolumn{{{len(row.cells)}}}{{c}}{{{_latex(row.cells[0].text)}}}"]
     return [_latex(cell.text) for cell in row.cells]
 
 
 def as_latex(table: Table) -> str:
     """Needs the packages booktabs and graphicx."""
-    alignment = "l" * len(table.row_headers) + "r" * len(table.columns)
+    alignment = "l" * len(table.row_headers) + "".join(
+        "l" if column.prose else "r" for column in table.columns
+    )
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *_latex_header(table)]
     for _, rows in groupby(table.rows, lambda row: row.labels[:-1]):
         lines.append(r"\midrule")

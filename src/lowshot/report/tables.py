@@ -2,7 +2,8 @@
 
 from lowshot.core.files import write_text
 from lowshot.core.job import Job
-from lowshot.report import metavl_tables, samplesize_tables
+from lowshot.report import evidence_tables, metavl_tables, samplesize_tables
+from lowshot.report.evidence_results import EvidenceResults
 from lowshot.report.metavl_results import MetaVLResults
 from lowshot.report.results import Results, read_results
 from lowshot.report.table import Table
@@ -13,6 +14,8 @@ def build_table(results: Results, name: str) -> Table:
     """`name` is the file's, less its paper: `table1`, or a word for a table of our own."""
     if isinstance(results, MetaVLResults):
         return metavl_tables.TABLES[name](results)
+    if isinstance(results, EvidenceResults):
+        return evidence_tables.TABLES[name](results)
     return samplesize_tables.TABLES[name](results)
 
 

@@ -93,6 +93,8 @@ def draw(results: MetaVLResults) -> Figure:
         y = sheet.heading(0, f"1. Meta-training on text (task: {episode[-1]['task']})")
         y = _meta_training(sheet, y, episode, alignment)
     else:
-        y = sheet.note(sheet.heading(0, "1. Meta-training"), "No example: it was not run.")
+        y = sheet.note(
+            sheet.heading(0, "1. Meta-training"), "No example: this run did not meta-train it."
+        )
     y = sheet.heading(y + 0.15, "2. Alignment on captions")
     return sheet.finish(_alignment(sheet, y, results.examples["caption"], alignment) + 0.12)

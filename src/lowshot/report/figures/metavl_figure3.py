@@ -13,14 +13,16 @@ _GAP = 0.1
 
 def draw(results: MetaVLResults) -> Figure:
     scorer, sheet = results.presentation.scorer, Sheet()
-    y = sheet.heading(0, f"{featured_label(results)}: answers scored wrong that may be right")
-    examples = [
-        each for kinds in results.examples["datasets"].values() for each in kinds["disputed"]
-    ]
-    if not examples:
+    accepted, disputed = (
+        [each for kinds in results.examples["datasets"].values() for each in kinds[kind]]
+        for kind in ("accepted", "disputed")
+    )
+    which = "people judged right" if accepted else "may be right"
+    y = sheet.heading(0, f"{featured_label(results)}: answers scored wrong that {which}")
+    if not (examples := accepted or disputed):
         lack = (
-            "No example. The paper's were chosen by people, and this run's answers are not judged; "
-            "nor does any rejected output start with one of its question's reference answers."
+            "No example: people have accepted no rejected output, and none that is not judged "
+            "starts with one of its question's reference answers."
         )
         return sheet.finish(sheet.note(y, lack))
     width = PAGE_WIDTH / _CARDS
@@ -28,8 +30,10 @@ def draw(results: MetaVLResults) -> Figure:
         query_card(sheet, 0.03 + place * width, y, width - _GAP, example, scorer)
         for place, example in enumerate(examples[:_CARDS])
     )
-    note = (
-        "Not judged by people. Each output, cut where its answer ends, is one of its question's "
-        f"reference answers. ↵ is a newline. Scorer: {SCORER_LABELS[scorer]}."
-    )
+    note = f"↵ is a newline. Scorer: {SCORER_LABELS[scorer]}."
+    if not accepted:
+        note = (
+            "Not judged by people. Each output, cut where its answer ends, is one of its "
+            f"question's reference answers. {note}"
+        )
     return sheet.finish(sheet.note(bottom + _GAP, note))

@@ -1,0 +1,81 @@
+# What the target `evidence` adds to MetaVL: further conditions, and the text tasks.
+
+
+rule eval_text:
+    """It comes before alignment, which a failed meta-training would waste."""
+    input:
+        targets=rules.prepare_targets.output.targets,
+        language_model=lambda w: metavl.language_model(w.language_model),
+        meta_trained=lambda w: (
+            meta_trained_file("weights", w.language_model) if w.state == "after" else []
+        ),
+    output:
+        scores=f"{RUN}/eval_text/{{language_model}}/{{state}}/scores.json",
+        record=f"{RUN}/eval_text/{{language_model}}/{{state}}/record.json",
+    log:
+        f"{RUN}/logs/eval_text/{{language_model}}/{{state}}.log",
+    priority: 3
+    conda:
+        "../envs/models.yaml"
+    threads: compute.eval_text.threads
+    resources:
+        mem_mb=compute.eval_text.mem_mb,
+        runtime=compute.eval_text.runtime,
+        gpu=1,
+    params:
+        **plan.params(evidence.eval_text),
+    shell:
+        SHELL
+
+
+rule score_conditions:
+    input:
+        predictions=expand(
+            rules.predict.output.predictions,
+            dataset=evidence.matrix.datasets,
+            condition=evidence.matrix.names,
+            allow_missing=True,
+        ),
+        candidates=expand(
+            rules.prepare_questions.output.candidates, dataset=evidence.matrix.datasets
+        ),
+        standard=rules.score.output.scored,
+        embedder=lambda _: metavl.embedder(),
+    output:
+        scores=f"{RUN}/score_conditions/{{model}}/scores.json",
+        scored=f"{RUN}/score_conditions/{{model}}/scored.jsonl",
+        record=f"{RUN}/score_conditions/{{model}}/record.json",
+    log:
+        f"{RUN}/logs/score_conditions/{{model}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: 1
+    resources:
+        mem_mb=3000,
+        runtime=60,
+    params:
+        **plan.params(evidence.score_conditions),
+    shell:
+        SHELL
+
+
+rule write_evidence:
+    input:
+        **result_files("evidence"),
+        figures=figures_of("evidence", kinds=["png"]),
+    output:
+        page=f"{RUN}/evidence.html",
+        record=f"{RUN}/records/write_evidence.json",
+    log:
+        f"{RUN}/logs/write_evidence.log",
+    localrule: True
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        **plan.params(plan.report.write_evidence),
+    shell:
+        SHELL

@@ -1,0 +1,76 @@
+"""`lowshot judge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lowshot.core.errors import LowshotError
+
+
+def _take(folder: Path, paths: list[Path]) -> None:
+    from lowshot.core.runs import Run
+    from lowshot.metavl import judging
+    from lowshot.metavl.judgements import Item
+
+    run = Run(folder)
+    files = judging.take(run, paths)
+    votes, cells = judging.kept_votes(run), judging.predictions_of(run)
+    for path, file in zip(paths, files, strict=True):
+        whole = sum(all(Item.of(row) in votes for row in file.sample.draw(c)) for c in cells)
+        typer.echo(
+            f"{path}: kept {len(file.judgements):,} judgements by {file.judge!r}. Its sample is "
+            f"wholly judged for {whole} of the run's {len(cells)} cells."
+        )
+    typer.echo("Run the workflow again to fill the tables and figures.")
+
+
+def judge(
+    run: Annotated[Path, typer.Argument(help="A run's folder, such as results/small.")],
+    take: Annotated[
+        list[Path] | None, typer.Option(help="Take back a file that the page saved.")
+    ] = None,
+    questions: Annotated[int, typer.Option(min=1, help="From each dataset.")] = 2000,
+    model: Annotated[list[str] | None, typer.Option(help="Default: all.")] = None,
+    dataset: Annotated[list[str] | None, typer.Option(help="Default: all.")] = None,
+    shots: Annotated[list[int] | None, typer.Option(help="Default: all.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of the sample.")] = 0,
+    only_new: Annotated[
+        bool, typer.Option("--only-new", help="Leave out answers that someone has judged.")
+    ] = False,
+    page: Annotated[Path | None, typer.Option(help="Default: judge.html in the run.")] = None,
+) -> None:
+    """Write the page on which people judge answers, or take their files back.
+
+    --take, --model, --dataset and --shots may be repeated.
+    """
+    if take:
+        return _take(run, take)
+
+    from lowshot.core.files import write_text
+    from lowshot.core.runs import Run
+    from lowshot.data.images import ImageStore
+    from lowshot.metavl import judging
+    from lowshot.metavl.judgements import Sample
+    from lowshot.report.judge_page import cards_of, judge_page
+
+    finished, sample = Run(run), Sample(questions=questions, seed=seed)
+    predictions = judging.predictions_of(finished, model or (), dataset or (), shots or ())
+    cards = cards_of(predictions, sample, judging.kept_votes(finished) if only_new else ())
+    if not cards:
+        return typer.echo("Every answer of this sample is judged.")
+    page = page or run / "judge.html"
+    if page.suffix.lower() not in (".html", ".htm") or page == run / "report.html":
+        raise LowshotError(f"--page is {page}. Give a new name that ends in .html.")
+    images = {
+        name: ImageStore(
+            finished.path(finished.record("prepare_questions", name)["options"]["images"])
+        )
+        for name in {card["dataset"] for card in cards}
+    }
+    write_text(page, judge_page(cards, sample, images))
+    answers = sum(len(card["answers"]) for card in cards)
+    return typer.echo(
+        f"{page} has {answers:,} distinct answers to {len(cards):,} questions. Open it in a "
+        "browser, and give the file that it saves to `lowshot judge` with --take."
+    )

@@ -1,0 +1,35 @@
+"""A finished run's folder, for the commands that work beside the workflow."""
+
+import difflib
+from pathlib import Path
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json, read_json
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        if not (folder / "logs").is_dir() and not any(folder.glob("*/*/record.json")):
+            raise LowshotError(f"{folder} is not a run's folder, such as results/demo.")
+        self.folder = folder
+
+    def having(self, stage: str) -> list[str]:
+        """The names of what a stage has finished: its models, or its datasets."""
+        return sorted(path.parent.name for path in self.folder.glob(f"{stage}/*/record.json"))
+
+    def record(self, stage: str, name: str) -> Json:
+        if name not in (known := self.having(stage)):
+            nearest = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {nearest[0]}?" if nearest else f"It has: {', '.join(known)}."
+            raise LowshotError(
+                f"{self.folder} has no finished `{stage}` for {name!r}. "
+                + (hint if known else "Run the workflow first.")
+            )
+        return read_json(self.folder / stage / name / "record.json")
+
+    def path(self, recorded: str) -> Path:
+        """A path in a record, which is relative to the folder that holds results/."""
+        parts = Path(recorded).parts
+        if parts[:1] == ("results",) and parts[1] != "downloads":
+            return self.folder.joinpath(*parts[2:])  # the run may have been renamed
+        return self.folder.absolute().parent.parent / recorded

@@ -1,0 +1,106 @@
+"""What the MetaVL paper says, what its authors' code does, and what a config does."""
+
+from lowshot.core.files import Json
+from lowshot.metavl.settings import AlignJob
+from lowshot.pipeline.metavl_config import MetaVL
+
+_AUTHORS_PROMPT = (
+    "Please answer the question.",
+    "Question: {question} Answer: {answer}",
+    "Question: {question} Answer:",
+)
+
+
+def _name(source: str) -> str:
+    return source.partition("@")[0].rstrip("/").rpartition("/")[2]
+
+
+def _either(condition: object, yes: str, no: str) -> str:
+    return yes if condition else no
+
+
+def _language_model(config: MetaVL, model: str) -> str:
+    entry = config.models.get(model)
+    return _name(config.language_models[entry.language_model]) if entry else "not run"
+
+
+def _meta_training(config: MetaVL, model: str) -> list[tuple[str, str, str, str]]:
+    entry, settings = config.models[model], config.meta_train
+    rows = [
+        ("Meta-training tasks", "hr_to_lr_inst_all", "", config.task_set),
+        ("Meta-training steps", "80,000 of 8", "", f"{settings.steps:,} of {settings.batch_size}"),
+        ("Task of a step", "uniform", "by size", settings.task_sampling.replace("_", " ")),
+        ("Demonstrations in meta-training", "", "16", str(settings.demonstrations)),
+        ("Meta-training optimiser", "", "8-bit Adam", "Adam"),
+    ]
+    if source := config.meta_trained_from.get(entry.language_model):
+        return [("Meta-training", "own run", "own run", f"taken from {_name(source)}")]
+    return rows if entry.meta_trained else []
+
+
+def _alignment(config: MetaVL, model: str, job: AlignJob) -> list[tuple[str, str, str, str]]:
+    align, captions = job.align, config.captions
+    source = _name(config.encoders[config.models[model].encoder].source)
+    encoder = "RN50x16" if source == "resnet50x16_clip.openai" else source
+    pooled = f", pooled to {job.encoder.grid} x {job.encoder.grid}" if job.encoder.grid else ""
+    prefix = _either(align.prefix.input_norm, "norm, linear, norm", "linear, norm")
+    images = f"{captions.train_images:,} at most" if captions.train_images else "all"
+    return [
+        ("Encoder", "RN50x16", "RN50x16", encoder + pooled),
+        (
+            "Encoder's weights",
+            "trained",
+            "trained",
+            _either(job.encoder.trainable, "trained", "frozen"),
+        ),
+        ("Prefix", "MLP to 768", "linear, norm", prefix),
+        ("Attention over the prefix", "PrefixLM", "causal", "causal"),
+        ("COCO year", "", "2017", str(captions.year)),
+        ("Caption images", "all", "all", images),
+        ("Alignment batch", "32", "256", str(align.batch_size)),
+        ("Alignment epochs", "8", "", f"{align.epochs:g}"),
+        ("Prefix's learning rate", "5e-05", "5e-05", f"{align.prefix_learning_rate:g}"),
+        ("BatchNorm statistics", "", "live", _either(align.live_batch_norm, "live", "frozen")),
+        ("Frozen model's dropout", "", "on", _either(align.language_model_dropout, "on", "off")),
+    ]
+
+
+def _evaluation(config: MetaVL) -> list[tuple[str, str, str, str]]:
+    predict, prompt = config.predict, config.prompts[config.predict.prompt]
+    pieces = (prompt.before_image, prompt.demonstration, prompt.query)
+    is_authors = pieces == _AUTHORS_PROMPT and not prompt.stop
+    subsets = all(d.subset and d.test_questions in (None, 5000) for d in config.datasets.values())
+    decoding = _either(predict.temperature, f"sampled at {predict.temperature:g}", "greedy")
+    embedder = "paraphrase-MiniLM-L6-v2"
+    return [
+        (
+            "Prompt",
+            "",
+            "no separators",
+            _either(is_authors, "no separators", f"“{predict.prompt}”"),
+        ),
+        ("Choice of shots", "", "random", predict.selector),
+        ("Decoding", "", "sampled at 0.1", decoding),
+        ("Most new tokens", "", "7", str(predict.max_new_tokens)),
+        ("Test questions", "", "the authors'", _either(subsets, "the authors'", "others")),
+        ("Leading scorer", "matched", "authors", config.scorer),
+        ("Embedder", "", embedder, _name(config.embedder)),
+        ("Candidates from", "train", "train and val", "train"),
+        ("People judge", "further questions", "", "the test questions"),
+    ]
+
+
+def deviations(config: MetaVL, model: str, job: AlignJob) -> list[Json]:
+    """Each matter in which `model` departs from a source. "" marks a source that is silent."""
+    rows = [
+        ("Language model", "gpt2-medium", "gpt2-medium", _language_model(config, model)),
+        ("Frozen_B's language model", "gpt-j-6b", "gpt-j-6b", _language_model(config, "frozen_b")),
+        *_meta_training(config, model),
+        *_alignment(config, model, job),
+        *_evaluation(config),
+    ]
+    return [
+        {"matter": matter, "paper": paper, "code": code, "run": run}
+        for matter, paper, code, run in rows
+        if {paper, code} - {"", run}
+    ]

@@ -1,0 +1,56 @@
+"""One miniature run through the real rules, from downloads to the report."""
+
+import hashlib
+import shutil
+
+import pytest
+from checkout import Checkout
+from configs import DEFAULTS
+from loopback import FileServer
+from miniature import miniature
+
+from lowshot.data.folder import DatasetFolder
+from lowshot.data.questions import read_gqa
+
+
+def official_files(archives):
+    """Path on a mirror -> content."""
+    files = {
+        f"/{path.relative_to(archives).parts[0]}/{path.name}": path.read_bytes()
+        for path in archives.rglob("*")
+        if path.is_file()
+    }
+    questions = read_gqa(DatasetFolder(archives / "gqa").require(["val_balanced_questions.json"]))
+    rows = [f"{n},{q.image},{q.question},{q.answer}\n" for n, q in enumerate(questions[::-2])]
+    subset = "".join(["Unnamed: 0,image_id,question,answer\n", *rows])
+    return files | {"/metavl_subsets/val_gqa_5000.csv": subset.encode()}
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, tiny, archives):
+    with FileServer() as mirror:
+        mirror.files = official_files(archives)
+        sources = {}
+        for path, content in mirror.files.items():
+            _, folder, name = path.split("/")
+            if name in DEFAULTS["sources"][folder]:
+                checksum = {"sha256": hashlib.sha256(content).hexdigest(), "bytes": len(content)}
+                sources.setdefault(folder, {})[name] = checksum
+        config = miniature(tiny) | {"mirror": mirror.url, "sources": sources}
+        checkout = Checkout(tmp_path_factory.mktemp("a run é"), config)
+        checkout.snakemake("all", "evidence", "--resources", "gpu=8")
+        yield checkout
+
+
+@pytest.fixture(scope="session")
+def results(run):
+    return run.folder / "results" / "mini"
+
+
+@pytest.fixture
+def copy(run, tmp_path):
+    """A fresh checkout with the run's results, for tests that change them."""
+    checkout = Checkout(tmp_path, run.config)
+    for name in ("results", ".snakemake"):
+        shutil.copytree(run.folder / name, tmp_path / name)
+    return checkout

@@ -1,0 +1,84 @@
+"""A user's own questions and meta-trained weights, through the rules and then `lowshot ask`."""
+
+import json
+
+import pytest
+import torch
+from checkout import Checkout
+from command import lowshot
+from miniature import miniature
+from PIL import Image
+from safetensors.torch import load_file
+
+from lowshot.core.files import read_json, read_json_lines
+from lowshot.core.parquet import read_table
+from lowshot.metavl.language_model import LanguageModel
+from lowshot.pipeline.config import merged
+
+IMAGES = {"grey.png": "L", "print.jpg": "CMYK", "a b/clear é.png": "RGBA", "plain.webp": "RGB"}
+ANSWERS = ["none", "null", "007", "=1+1"]
+TARGETS = ["results/mini/score/metavl/scores.json"]
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory, tiny, archives):
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "photos" / "a b").mkdir(parents=True)
+    for turn, (name, mode) in enumerate(IMAGES.items()):
+        picture = Image.linear_gradient("L").rotate(70 * turn).convert(mode)
+        picture.save(folder / "photos" / name)
+    rows = [f"{name},Is it {a}?,{a}\n" for name, a in zip(IMAGES, ANSWERS, strict=True)]
+    (folder / "mine.csv").write_text("".join(["image,question,answers\n", *rows]))
+    weights = LanguageModel.load(tiny / "gpt2").network.state_dict()
+    torch.save({name: 1.5 * weight for name, weight in weights.items()}, folder / "model.pt")
+    mine = {"file": "mine.csv", "images": "photos", "train_share": 0.5}
+    changes = {
+        "models": dict.fromkeys(["frozen_a", "frozen_b", "metavl_half"]),
+        "meta_trained_from": {"base": "model.pt"},
+        "datasets": dict.fromkeys(["vqa", "okvqa", "gqa"]) | {"mine": mine},
+        "evidence": {"datasets": None},
+    }
+    config = {"papers": ["metavl"], "data_root": str(archives), "metavl": changes}
+    checkout = Checkout(folder, merged(miniature(tiny), config))
+    checkout.snakemake(*TARGETS)
+    return checkout
+
+
+def test_the_given_weights_take_the_place_of_meta_training(own):
+    results = own.folder / "results/mini"
+    assert not (results / "meta_train").exists()
+    (used,) = read_json(results / "align/metavl/record.json")["inputs"]["meta_trained"]
+    given = torch.load(own.folder / "model.pt")["transformer.wpe.weight"]
+    assert torch.equal(load_file(own.folder / used)["network.transformer.wpe.weight"], given)
+
+
+def test_ask_gives_the_workflows_own_answer(own):
+    results = own.folder / "results/mini"
+    pool = read_table(results / "prepare_questions/mine/questions.parquet").to_pylist()
+    assert sorted(row["answer"] for row in pool) == sorted(ANSWERS)
+    row = read_json_lines(results / "predict/metavl/mine/standard/predictions.jsonl")[-1]
+    options = []
+    for shot in (next(each for each in pool if each["id"] == key) for key in row["shot_ids"]):
+        for field in ("image", "question", "answer"):
+            options += [f"--shot-{field}", shot[field]]
+    arguments = [results, row["image"], row["question"], *options, "--json"]
+    found = json.loads(lowshot("ask", *arguments, cwd=own.folder / "photos"))
+    assert found["output"] == row["prediction"]
+    assert found["prompt"].count("<image ") == 4
+
+
+def test_ask_names_a_wrong_model_or_image(own):
+    def message(*arguments):
+        return lowshot("ask", "results/mini", *arguments, cwd=own.folder, succeeds=False)
+
+    assert "Did you mean metavl?" in message("photos/grey.png", "Why?", "--model", "metalv")
+    assert "mine.csv is not readable" in message("mine.csv", "Why?")
+
+
+def test_a_broken_image_is_named_before_any_gpu_job(own):
+    image = own.folder / "photos" / "print.jpg"
+    image.write_bytes(image.read_bytes()[:300])
+    change = {"metavl": {"align": {"seed": 1}}}
+    output = own.snakemake(*TARGETS, config=change, succeeds=False)
+    assert "print.jpg is not readable" in output
+    assert "rule align:" not in output
