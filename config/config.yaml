@@ -38,7 +38,7 @@ metavl:
     frozen_b: {label: Frozen_B, language_model: large, shots: [3]}
     metavl: {label: MetaVL, meta_trained: true}
     metavl_adapters: {label: MetaVL + adapters, meta_trained: true, adapters: true}
-    metavl_half: {label: MetaVL 50%, meta_trained: true, shots: [3], align: {caption_share: 0.5}}
+    metavl_half: {label: MetaVL 50%, meta_trained: true, shots: [0, 3], align: {caption_share: 0.5}}
 
   # hr_to_lr [ours]: the paper's hr_to_lr_inst_all has no complete public source, so it is read
   # from <data_root>/metaicl_inst. `targets` are never trained on; `eval_text` scores them.
@@ -160,7 +160,7 @@ metavl:
 
   shots: [0, 1, 2, 3]
 
-  # Nothing else is put between the pieces. An answer ends before `stop`.
+  # Nothing else is put between the pieces.
   prompts:
     authors: # [code]
       before_image: "Please answer the question."
@@ -170,7 +170,6 @@ metavl:
       before_image: "Please answer the question."
       demonstration: "Question: {question} Answer: {answer}\n\n\n"
       query: "Question: {question} Answer:"
-      stop: "\n"
 
   predict:
     prompt: authors
@@ -185,7 +184,7 @@ metavl:
   intervals: {resamples: 2000, seed: 0}
   floors: {constants: 30, first_words: 3} # commonest answers tried; words of a question seen
   # In points: how far MetaVL may trail and still rival Frozen_B, and how far half of COCO may
-  # trail and still keep the ability. The paper's own largest such gaps are 2.37 and 4.19.
+  # trail and still keep the accuracy. The paper's own largest such gaps are 2.37 and 4.19.
   margins: {rivals: 2.5, keeps: 5}
   examples: {per_figure: 4, seed: 0}
 

@@ -68,6 +68,7 @@ samplesize:
   splits: {train_rows: 20000, test_rows: 5000, validation_rows: 500}
   vocabulary_size: 8000
   lowercase: true
+  percentages: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 17, 25, 34, 50, 55, 70, 85, 100]
   seeds: [0, 1]
   classifier: {width: 32, feed_forward: 64, layers: 1, heads: 2, dropout: 0.1}
   training: {learning_rate: 3.0e-3, batch_size: 32, max_epochs: 30, patience: 2}

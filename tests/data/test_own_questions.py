@@ -34,7 +34,7 @@ def test_answers_stay_text_in_either_format(write):
         for each in answers
     )
     from_table = read_own(write(table), SETTINGS)
-    assert [question.answer for _, question in from_table] == answers
+    assert [question.answer for _, question in from_table] == [*map(str.lower, answers)]
     assert read_own(write(lines, "set.jsonl"), SETTINGS) == from_table
 
 
@@ -95,3 +95,12 @@ def test_each_instruction_is_a_task_in_either_layout(shared, tmp_path):
     prepare_tasks(changed(tasks, share=1), tmp_path, tmp_path / "apart.parquet")
     apart = read_table(tmp_path / "apart.parquet").to_pylist()
     assert sorted(map(json.dumps, apart)) == sorted(map(json.dumps, rows))
+
+
+def test_a_text_in_json_lines_is_one_answer_and_a_given_gold_counts(write):
+    rows = [{"answers": "rock; roll"}, {"answers": ["cat", "cat", "dog"], "answer": "Dog"}]
+    lines = "".join(json.dumps({"image": "a.png", "question": "Q?"} | row) + "\n" for row in rows)
+    assert [q.answer for _, q in read_own(write(lines, "s.jsonl"), SETTINGS)] == [
+        "rock; roll",
+        "dog",
+    ]

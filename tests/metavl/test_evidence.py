@@ -11,6 +11,7 @@ from lowshot.data.id_maps import read_coco_ids
 from lowshot.metavl.audit_images import exposure
 from lowshot.metavl.copying import copying
 from lowshot.metavl.intervals import pooled_estimate
+from lowshot.metavl.score_conditions import changes
 from lowshot.metavl.score_floors import OpeningPrior, floors
 from lowshot.metavl.settings import ClaimsJob, FloorsJob, Intervals
 from lowshot.metavl.shots import QuestionSet
@@ -44,6 +45,7 @@ AS_CLAIMED = {
     ("frozen_b", 3): 34,
     ("metavl_adapters", 0): 32,
     ("metavl_adapters", 3): 30,
+    ("metavl_half", 0): 28,
     ("metavl_half", 3): 31,
 }
 
@@ -62,9 +64,9 @@ def test_each_claim_is_its_own_difference():
         ({("frozen_b", 3): 35.5}, "rivals_frozen_b", "undecided"),
         ({("frozen_b", 3): 40}, "rivals_frozen_b", "contradicted"),
         ({("metavl_adapters", 3): 40}, "adapters_hurt", "contradicted"),
-        ({("metavl_half", 3): 20}, "half_keeps_it", "contradicted"),
+        ({("metavl_half", 3): 20}, "half_keeps_accuracy", "contradicted"),
         ({("metavl", 0): 40}, "gains_from_shots", "contradicted"),
-        ({("metavl", 0): 40}, "half_keeps_it", "undecided"),
+        ({("metavl_half", 0): 40}, "half_keeps_ability", "contradicted"),
     ],
 )
 def test_a_verdict_follows_its_interval(change, claim, expected):
@@ -139,3 +141,22 @@ def test_an_image_is_unknown_unless_the_map_has_it(tmp_path):
     for name in ("ids.json", "ids.csv"):
         found = [exposure(read_coco_ids(tmp_path / name), {"7", "3"}, image) for image in "1234"]
         assert found == ["seen", "unseen", "unseen", "unknown"]
+
+
+def test_scores_that_are_all_alike_are_not_certain():
+    """The exact binomial bound for 0 of 10 is 0.3085."""
+    found = pooled_estimate([([0.0] * 10, [*"abcdefghij"])], Intervals(**INTERVALS))
+    assert (found["low"], found["high"]) == pytest.approx((0, 0.3085), abs=1e-4)
+
+
+def test_a_change_is_the_condition_less_the_standard():
+    def rows(right):
+        scores = (dict.fromkeys(["authors", "matched", "exact"], n < right) for n in range(100))
+        return [
+            {"image": str(n), "scores": {k: float(v) for k, v in s.items()}}
+            for n, s in enumerate(scores)
+        ]
+
+    found = changes(rows(30), rows(40), Intervals(**INTERVALS))["vqa"]
+    assert found["mean"] == pytest.approx(-0.1)
+    assert -0.18 < found["low"] < found["high"] < -0.03

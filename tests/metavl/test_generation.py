@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowshot.metavl.generation import Decoding, generate
-from lowshot.metavl.prompts import conversation, until_stop
+from lowshot.metavl.prompts import conversation
 from lowshot.metavl.shots import draw_shots
 from lowshot.training.loop import chunks
 
@@ -117,9 +117,3 @@ def test_a_prompt_without_images_is_its_text_alone(build, tokenizer):
     batch = [conversation(PROMPT, tokenizer.encode, row, blind[:1]) for row in blind]
     found = generate(model, batch, [1], Decoding(-1, 7))
     assert found[1] == [stock_answer(model, one, 1, -1) for one in batch]
-
-
-def test_only_a_prompt_with_a_stop_ends_an_answer():
-    output = "\nred\n\n\nPlease"
-    assert until_stop(output, PAPER.metavl.prompts["separators"]) == "\nred"
-    assert until_stop(output, PROMPT) == output

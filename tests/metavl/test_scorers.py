@@ -105,3 +105,8 @@ def test_the_interval_is_binomial_and_widens_when_questions_share_images():
     assert apart == pytest.approx((0.3 - 0.0284, 0.3 + 0.0284), abs=0.003)
     together = interval(scores, [str(n // 4) for n in range(1000)], settings)
     assert together == pytest.approx((0.3 - 0.0568, 0.3 + 0.0568), abs=0.006)
+
+
+@pytest.mark.parametrize("answer", ["none", "t-shirt", "the park"])
+def test_normalising_an_output_does_not_part_it_from_unanimous_references(answer):
+    assert scored(f" {answer}", [answer] * 10)["vqa"] == 1

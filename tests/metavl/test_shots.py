@@ -67,7 +67,11 @@ def test_shared_sets_are_few(questions):
 
 def test_the_most_similar_image_stands_last(questions):
     showing = Showing(asking(selector="similar"), questions, {"i0": ["i30", "i50", "i40"]})
-    for count, images in ((1, ["i30"]), (3, ["i40", "i50", "i30"])):
+    for count, images in (
+        (1, ["i30"]),
+        (3, ["i40", "i50", "i30"]),
+        (4, ["i30", "i40", "i50", "i30"]),
+    ):
         assert [s["image"] for s in showing.demonstrations(questions.test[0], count)] == images
     assert showing.nested_counts([1, 3]) == [[1], [3]]
 

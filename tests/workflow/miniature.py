@@ -39,7 +39,7 @@ def miniature(tiny):
             "evidence": {
                 "models": ["metavl"],
                 "datasets": ["vqa"],
-                "conditions": dict.fromkeys(["no_image", "seed_2", "shared", "separators"]),
+                "conditions": dict.fromkeys(["seed_2", "shared", "separators"]),
                 "text": {"seeds": [100, 13]},
             },
         },

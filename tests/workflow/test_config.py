@@ -196,3 +196,17 @@ def test_a_result_of_a_later_format_is_refused(tmp_path):
     (tmp_path / "scores.json").write_text('{"format": 2}')
     with pytest.raises(LowshotError, match="has format 2"):
         read_json(tmp_path / "scores.json")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "departs"),
+    [
+        ("metavl.datasets.gqa", None, True),
+        ("metavl.meta_trained_from.base", "someone/model", True),
+        ("metavl.models.metavl.align.seed", 1, True),
+        ("metavl.evidence.conditions.seed_1.seed", 5, False),
+        ("metavl.task_sets.hr_to_lr_inst_all.share", 1, False),
+    ],
+)
+def test_what_takes_a_run_off_the_papers_scale(key, value, departs):
+    assert bool(Plan(nested(key, value), ROOT).report.departures("metavl")) == departs

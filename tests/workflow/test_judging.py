@@ -92,8 +92,14 @@ def test_the_page_keeps_text_as_text_and_work_can_be_mended_and_moved(page, arch
     (judgement,) = json.loads(saved.read_text())["judgements"]
     assert (judgement["answer"], judgement["right"]) == (markup, False)
 
+    # The page is written again, with the answers in another order.
+    cards = [card | {"answers": ["", markup]}]
+    (tmp_path / "judge.html").write_text(judge_page(cards, Sample(questions=1, seed=0), images))
+    page.reload()
+    expect(page.locator("#place")).to_have_text("Answer 1 of 2; 1 judged.")
+
     page.evaluate("localStorage.clear()")
     page.reload()
     expect(page.locator("#place")).to_have_text("Answer 1 of 2; 0 judged.")
     page.set_input_files("#file", saved)
-    expect(page.locator("#place")).to_have_text("Answer 2 of 2; 1 judged.")
+    expect(page.locator("#place")).to_have_text("Answer 1 of 2; 1 judged.")

@@ -173,7 +173,7 @@ def test_a_fresh_checkout_with_the_results_reruns_nothing(copy):
 
 
 def test_a_new_shot_count_is_all_that_is_generated(copy):
-    before = read_json_lines(copy.folder / PREDICTIONS)
+    before = read_json_lines(copy.folder / PREDICTIONS)[3:]
     copy.snakemake(PREDICTIONS, config={"metavl": {"models": {"metavl_half": {"shots": [1, 3]}}}})
     log = copy.folder / "results/mini/logs/predict/metavl_half/gqa/standard.log"
     assert "Shot counts to generate: [1]" in log.read_text()

@@ -1,6 +1,7 @@
 """`lowshot ask`."""
 
 import json
+import logging
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -58,12 +59,14 @@ def ask(
         ImageStore(Path()).load(row["image"])
 
     from lowshot.metavl import ask as asking
-    from lowshot.metavl.prompts import prompt_text
     from lowshot.metavl.scorers import first_answer
 
+    # So that a wait for a GPU is announced.
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lowshot").setLevel(logging.INFO)
     output = asking.ask(finished, model, query, shown, threads=os.cpu_count() or 1)
     answer = first_answer(output)
     if as_json:
-        prompt = prompt_text(asking.predict_settings(finished, model).prompt, query, shown)
+        prompt = asking.prompt_text(asking.predict_settings(finished, model).prompt, query, shown)
         answer = json.dumps({"answer": answer, "output": output, "prompt": prompt})
     typer.echo(answer)

@@ -52,7 +52,7 @@ def judge(
     from lowshot.data.images import ImageStore
     from lowshot.metavl import judging
     from lowshot.metavl.judgements import Sample
-    from lowshot.report.judge_page import cards_of, judge_page
+    from lowshot.report.judge_page import cards_of, is_judge_page, judge_page
 
     finished, sample = Run(run), Sample(questions=questions, seed=seed)
     predictions = judging.predictions_of(finished, model or (), dataset or (), shots or ())
@@ -60,8 +60,8 @@ def judge(
     if not cards:
         return typer.echo("Every answer of this sample is judged.")
     page = page or run / "judge.html"
-    if page.suffix.lower() not in (".html", ".htm") or page == run / "report.html":
-        raise LowshotError(f"--page is {page}. Give a new name that ends in .html.")
+    if page.exists() and not is_judge_page(page):
+        raise LowshotError(f"{page} exists, and is not a judging page. Give --page a new name.")
     images = {
         name: ImageStore(
             finished.path(finished.record("prepare_questions", name)["options"]["images"])

@@ -5,10 +5,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 
-def _listed(cell: str) -> list[Any] | None:
+def listed(cell: str) -> list[Any] | None:
     """A list as JSON has it, or as pandas writes one into a CSV."""
     if not (cell.startswith("[") and cell.endswith("]")):
         return None
@@ -27,7 +28,7 @@ def _listed(cell: str) -> list[Any] | None:
 
 def read_answers(cell: str, separators: str = "") -> list[str]:
     """Every answer stays text. Raises ValueError if there is none, or one is not text."""
-    items = _listed(cell.strip())
+    items = listed(cell.strip())
     if items is None:
         parts = re.split(f"[{re.escape(separators)}]", cell) if separators else [cell]
         items = [part.strip() for part in parts if part.strip()]
@@ -38,6 +39,11 @@ def read_answers(cell: str, separators: str = "") -> list[str]:
     if not all(isinstance(answer, str) for answer in answers):
         raise ValueError(f"the answers {cell[:60]} are not all text. Put each in quotes")
     return [*map(str, answers)]
+
+
+def separators_for(path: Path, separators: str) -> str:
+    """None in the formats that have lists: there, one text is one answer."""
+    return "" if {".jsonl", ".json", ".parquet"} & {*map(str.lower, path.suffixes)} else separators
 
 
 def commonest(answers: Sequence[str]) -> str:

@@ -1,6 +1,5 @@
 """A dataset's images by id or by path, read from loose files or straight from its zip archives."""
 
-import base64
 import io
 import re
 import zipfile
@@ -101,13 +100,6 @@ class ImageStore:
 
     def load(self, image: str) -> Image.Image:
         return self._decode(*self._read(image))
-
-    def thumbnail(self, image: str, side: int, quality: int) -> str:
-        """A base64 JPEG that fits a square of `side` pixels."""
-        picture, file = self.load(image), io.BytesIO()
-        picture.thumbnail((side, side))
-        picture.save(file, "JPEG", quality=quality)
-        return base64.b64encode(file.getvalue()).decode()
 
     def check(self, images: Iterable[str]) -> str:
         """Decode every image now, so that a bad one does not stop a training days later.

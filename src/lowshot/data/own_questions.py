@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.streams import shuffled
-from lowshot.data.answers import commonest, read_answers
+from lowshot.data.answers import commonest, read_answers, separators_for
 from lowshot.data.folder import Member
 from lowshot.data.images import image_id
 from lowshot.data.questions import Question
@@ -23,9 +23,10 @@ _SPLITS = {"train": "train", "training": "train"} | dict.fromkeys(
 def read_own(path: Path, settings: OwnQuestions, name: str = "row") -> list[tuple[str, Question]]:
     """Each question with its split, or with "" where the file gives none."""
     member, found = Member(path), list[tuple[str, Question]]()
-    wanted, optional = ["image", "question", "answers"], ["split", "answer_type"]
+    wanted, optional = ["image", "question", "answers"], ["answer", "split", "answer_type"]
+    separators = separators_for(path, settings.answer_separators)
     for line, cells in read_columns(member, wanted, optional=optional, aliases=_ALIASES):
-        image, question, _, split, kind = (cell.strip() for cell in cells)
+        image, question, listed, given, split, kind = (cell.strip() for cell in cells)
         try:
             if not (image and question):
                 raise ValueError(f"no {'question' if image else 'image'}. Fill it in")
@@ -33,10 +34,15 @@ def read_own(path: Path, settings: OwnQuestions, name: str = "row") -> list[tupl
                 raise ValueError(f"the split is {split!r}. Write train or test")
             if found and bool(split) != bool(found[0][0]):
                 raise ValueError("some rows have a split and some none. Give all rows one")
-            answers = read_answers(cells[2], settings.answer_separators)
+            # In lower case, as the official datasets are: the authors' rule relies on it.
+            answers = [text.strip().lower() for text in read_answers(listed, separators)]
+            if not all(answers):
+                raise ValueError("an answer is empty. Fill it in")
         except ValueError as error:
             raise LowshotError(f"{member}, line {line}: {error}.") from error
         gold = answers[0] if settings.gold == "first" else commonest(answers)
+        if given not in ("", listed):  # a column `answer` beside `answers`
+            gold = given.lower()
         # By count, not by line: a title or a blank row must not change a question's shots.
         key, image = f"{name} {len(found) + 1}", image_id(image.replace("\\", "/"))
         asked = Question(key, image, question, gold, answers, kind)

@@ -10,18 +10,28 @@ from lowshot.core.settings import Execution
 from lowshot.metavl.generation import Decoding, generate
 from lowshot.metavl.language_model import Tokenizer
 from lowshot.metavl.model import load_aligned
-from lowshot.metavl.prompts import conversation, require_fit, until_stop
-from lowshot.metavl.settings import PredictJob
+from lowshot.metavl.prompts import conversation, fill, require_fit
+from lowshot.metavl.settings import PredictJob, Prompt
 from lowshot.training.devices import compute_for
 
 
 def predict_settings(run: Run, model: str) -> PredictJob:
     """The prompt and decoding with which the run asked this model."""
     run.record("align", model)
-    records = sorted((run.folder / "predict" / model).glob("*/standard/record.json"))
+    records = [*map(read_json, (run.folder / "predict" / model).glob("*/standard/record.json"))]
     if not records:
         raise LowshotError(f"{run.folder} has no predictions of {model}. Finish the run first.")
-    return PredictJob(**read_json(records[0])["settings"])
+    # A dataset that the config has dropped leaves an older record behind.
+    return PredictJob(**max(records, key=lambda record: record["finished"])["settings"])
+
+
+def prompt_text(prompt: Prompt, question: Json, shots: Sequence[Json]) -> str:
+    """The prompt for people to read, with each image's name in its place."""
+    turns = [*((prompt.demonstration, shot) for shot in shots), (prompt.query, question)]
+    return "".join(
+        f"{prompt.before_image}<image {row['image']}>{fill(template, row)}"
+        for template, row in turns
+    )
 
 
 def _job(run: Run, model: str, threads: int) -> Job:
@@ -55,4 +65,4 @@ def ask(run: Run, model_name: str, query: Json, shots: Sequence[Json], threads: 
         decoding = Decoding.of(settings, tokenizer.end)
         with compute.autocast():
             (tokens,) = generate(model, [asked], [len(shots)], decoding)[len(shots)]
-    return until_stop(tokenizer.decode(tokens), settings.prompt)
+    return tokenizer.decode(tokens)

@@ -17,14 +17,23 @@ Encode = Callable[[str], list[int]]
 def _wordiest(check: PromptCheck, questions: QuestionSet, encode: Encode) -> list[Json]:
     rows = questions.pool.select(["image", "question", "answer"]).to_pylist()
     rows.sort(key=lambda row: -len(encode(fill(check.asking.prompt.demonstration, row))))
-    return list(rows[: check.shots])
+    # A tiny pool shows some rows twice.
+    return list(
+        rows[:1] * check.shots
+        if len(questions.rows_of_image) <= check.shots
+        else rows[: check.shots]
+    )
 
 
 def longest_prompt(
     check: PromptCheck, questions: QuestionSet, encode: Encode, image_tokens: int
 ) -> tuple[int, str]:
     """Its positions, answer included, and its question's id."""
-    showing = Showing(check.asking, questions)
+    # Another image is as long as the right one.
+    asking = check.asking
+    if asking.control == "other_image":
+        asking = asking.model_copy(update={"control": None})
+    showing = Showing(asking, questions)
     # Which images are similar is not known yet, so the worst case stands in.
     worst = _wordiest(check, questions, encode) if check.asking.selector == "similar" else None
 

@@ -12,11 +12,11 @@ from lowshot.metavl.settings import Intervals
 Sample = tuple[Sequence[float], Sequence[str]]
 
 
-def pooled_estimate(samples: Sequence[Sample], settings: Intervals) -> Json:
+def pooled_estimate(samples: Sequence[Sample], settings: Intervals, lowest: float = 0) -> Json:
     """The mean of the samples' means, with a 95% bootstrap interval.
 
     It resamples images, whose questions are not independent. Samples that share an image, as VQA
-    and OK-VQA do, draw it together.
+    and OK-VQA do, draw it together. Values lie between `lowest` and 1.
     """
     names = np.unique([image for _, images in samples for image in images])
     # (images, samples) each.
@@ -31,14 +31,21 @@ def pooled_estimate(samples: Sequence[Sample], settings: Intervals) -> Json:
         if (drawn := weights @ counts).all():
             means.append((weights @ totals / drawn).mean())
     low, high = np.quantile(means, [0.025, 0.975])
+    mean = float((totals.sum(axis=0) / counts.sum(axis=0)).mean())
+    if np.isclose(low, high):
+        # All images scored alike. This share of others, at either extreme, could have been missed.
+        missed = 1 - 0.025 ** (1 / len(names))
+        low, high = mean - missed * (mean - lowest), mean + missed * (1 - mean)
     return {
-        "mean": float((totals.sum(axis=0) / counts.sum(axis=0)).mean()),
+        "mean": mean,
         "low": float(low),
         "high": float(high),
         "questions": int(counts.sum()),
     }
 
 
-def estimate(scores: Sequence[float], rows: Sequence[Json], settings: Intervals) -> Json:
+def estimate(
+    scores: Sequence[float], rows: Sequence[Json], settings: Intervals, lowest: float = 0
+) -> Json:
     """The mean of one score for each of `rows`, which name their images."""
-    return pooled_estimate([(scores, [row["image"] for row in rows])], settings)
+    return pooled_estimate([(scores, [row["image"] for row in rows])], settings, lowest)

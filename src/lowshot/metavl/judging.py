@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import Json, write_text
+from lowshot.core.files import Json, read_json, write_text
 from lowshot.core.runs import Run
 from lowshot.metavl.judgements import FOLDER, Item, JudgementFile, read_judgements, votes_of
 from lowshot.metavl.scored import read_scored
@@ -18,6 +18,11 @@ def predictions_of(
     for model in models:
         run.record("score", model)
     files = [run.folder / "score" / name / "scored.jsonl" for name in models or run.having("score")]
+    tallied = run.folder / "tally_judgements" / "record.json"
+    if not models and tallied.exists():
+        # Not the models that the config has since dropped.
+        current = {*map(run.path, read_json(tallied)["inputs"]["scored"])}
+        files = [file for file in files if file in current]
     scored = read_scored(files)
     if not scored:
         raise LowshotError(f"{run.folder} has no scored predictions. Run the workflow first.")

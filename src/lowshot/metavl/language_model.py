@@ -40,7 +40,8 @@ def context_length(folder: Path) -> int:
 
 def _context_of(config: transformers.PretrainedConfig) -> int:
     """A model with no position embeddings, such as BLOOM, has no limit."""
-    return int(getattr(config.get_text_config(), "max_position_embeddings", sys.maxsize))
+    text = config.get_text_config()
+    return int(getattr(text, "max_position_embeddings", getattr(text, "max_seq_len", sys.maxsize)))
 
 
 class LanguageModel(nn.Module):
@@ -51,6 +52,8 @@ class LanguageModel(nn.Module):
         self.network = network
         self.width: int = network.get_input_embeddings().embedding_dim
         self.context = _context_of(network.config)
+        config = network.config.get_text_config()
+        self.windowed = any(getattr(config, key, None) for key in ("sliding_window", "window_size"))
 
     @classmethod
     def load(cls, folder: Path, dtype: torch.dtype = torch.float32) -> "LanguageModel":

@@ -9,6 +9,7 @@ from lowshot.core.job import Job
 from lowshot.core.parquet import read_table
 from lowshot.core.streams import shuffled
 from lowshot.data.images import ImageStore
+from lowshot.data.thumbnails import thumbnail
 from lowshot.metavl.judgements import Item, read_judgements, votes_of
 from lowshot.metavl.scorer_names import applicable
 from lowshot.metavl.scorers import short_answer
@@ -18,8 +19,8 @@ from lowshot.metavl.vqa_metric import normalise
 _THUMBNAIL_PIXELS = 320
 
 
-def thumbnail(images: ImageStore, image: str) -> str:
-    return images.thumbnail(image, _THUMBNAIL_PIXELS, quality=88)
+def _thumbnail(images: ImageStore, image: str) -> str:
+    return thumbnail(images, image, _THUMBNAIL_PIXELS, quality=88)
 
 
 def _varied(rows: Sequence[Json], count: int) -> list[Json]:
@@ -70,7 +71,7 @@ def _illustrated(
 
     def shown(row: Json) -> Json:
         texts = {field: row[field] for field in ("image", "question", "answer")}
-        return {**texts, "thumbnail": thumbnail(images, row["image"])}
+        return {**texts, "thumbnail": _thumbnail(images, row["image"])}
 
     def example(row: Json) -> Json:
         shots = [pool.slice(row_of[shot], 1).to_pylist()[0] for shot in row["shot_ids"]]
@@ -88,7 +89,7 @@ def pick_examples(settings: ExamplesJob, job: Job) -> None:
         kinds = choose([row for row in scored if row["dataset"] == dataset], settings, votes)
         datasets[dataset] = _illustrated(kinds, questions, ImageStore(Path(folder)))
     caption = read_json(job.input("align_metrics"))["example"]
-    caption["thumbnail"] = thumbnail(ImageStore(job.folder("caption_images")), caption["image"])
+    caption["thumbnail"] = _thumbnail(ImageStore(job.folder("caption_images")), caption["image"])
     meta_metrics = job.optional_input("meta_metrics")
     episode = read_json(meta_metrics)["example"] if meta_metrics else None
     examples = {"episode": episode, "caption": caption, "datasets": datasets}

@@ -10,7 +10,7 @@ from lowshot.core.progress import Progress
 from lowshot.metavl.generation import Decoding, generate
 from lowshot.metavl.language_model import Tokenizer
 from lowshot.metavl.model import load_aligned
-from lowshot.metavl.prompts import conversation, require_fit, until_stop
+from lowshot.metavl.prompts import conversation, require_fit
 from lowshot.metavl.settings import PredictJob
 from lowshot.metavl.shots import QuestionSet, Showing
 from lowshot.training.devices import Compute
@@ -49,12 +49,14 @@ class _Answerer:
         conversations.sort(key=lambda each: len(each.query.after))  # less padding
         outputs: dict[tuple[str, int], str] = {}
         progress = Progress("answers", len(conversations) * len(shot_counts))
-        for batch in chunks(conversations, self._compute.execution.device_batch_size):
+        # Padding would use up a window of attention, and so change the answers.
+        size = 1 if model.language_model.windowed else self._compute.execution.device_batch_size
+        for batch in chunks(conversations, size):
             with self._compute.autocast():
                 generated = generate(model, batch, shot_counts, decoding)
             for count, answers in generated.items():
                 for asked, tokens in zip(batch, answers, strict=True):
-                    outputs[asked.id, count] = until_stop(tokenizer.decode(tokens), settings.prompt)
+                    outputs[asked.id, count] = tokenizer.decode(tokens)
             progress.update(len(outputs))
         return outputs
 

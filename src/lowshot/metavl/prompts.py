@@ -49,22 +49,6 @@ def conversation(
     return Conversation(question["id"], demonstrations, turn(prompt.query, question))
 
 
-def prompt_text(prompt: Prompt, question: Json, shots: Sequence[Json]) -> str:
-    """The prompt for people to read, with each image's name in its place."""
-    turns = [*((prompt.demonstration, shot) for shot in shots), (prompt.query, question)]
-    return "".join(
-        f"{prompt.before_image}<image {row['image']}>{fill(template, row)}"
-        for template, row in turns
-    )
-
-
-def until_stop(output: str, prompt: Prompt) -> str:
-    """Leading white space ends no answer: a meta-trained model starts some with a newline."""
-    start = len(output) - len(output.lstrip())
-    end = output.find(prompt.stop, start) if prompt.stop else -1
-    return output if end < 0 else output[:end]
-
-
 def require_fit(positions: int, context: int, what: str) -> None:
     if positions > context:
         raise LowshotError(

@@ -20,6 +20,7 @@ def changes(rows: Sequence[Json], standard: Sequence[Json], settings: Intervals)
             np.subtract(scores_of(rows, scorer), scores_of(standard, scorer)).tolist(),
             rows,
             settings,
+            lowest=-1,
         )
         for scorer in SCORERS
     }

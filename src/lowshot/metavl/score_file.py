@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lowshot.core.errors import LowshotError
-from lowshot.data.answers import commonest, read_answers
+from lowshot.data.answers import commonest, listed, read_answers, separators_for
 from lowshot.data.folder import Member
 from lowshot.data.table_limits import read_within_limit
 from lowshot.data.tables import TABLE_SUFFIXES, decode, read_columns
@@ -26,9 +26,13 @@ class Line(NamedTuple):
 def read_lines(path: Path) -> list[Line]:
     member, lines = Member(path), []
     rows = read_columns(member, ["prediction", "answers"], optional=["answer", "shots"])
+    for place, field in ((0, "prediction"), (2, "answer")):
+        # One output may look like a list by chance, but not all.
+        if all(listed(cells[place]) is not None for _, cells in rows):
+            raise LowshotError(f"{member}, line {rows[0][0]}: `{field}` is a list. Give one text.")
     for number, (prediction, cell, gold, shots) in rows:
         try:
-            answers = read_answers(cell, "|;")
+            answers = read_answers(cell, separators_for(path, "|;"))
         except ValueError as error:
             raise LowshotError(f"{member}, line {number}: {error}.") from error
         lines.append(Line(number, prediction, answers, gold or commonest(answers), shots))

@@ -86,6 +86,12 @@ def exact(answer: str, answers: Sequence[str]) -> float:
     return float(bool(answer) and answer in map(normalise, answers))
 
 
+def _ten_answer_accuracy(answer: str, answers: Sequence[str]) -> float:
+    """The official code leaves unanimous references as they are: "none" would miss its own "0"."""
+    unanimous = len({reference.strip() for reference in answers}) == 1
+    return vqa_accuracy(answer, [*map(normalise, answers)] if unanimous else answers)
+
+
 @cache
 def _stemmed(answer: str) -> str:
     return " ".join(_STEMMER.stemWords(normalise(answer).split()))
@@ -103,7 +109,10 @@ def score_outputs(
     golds = [question["answer"] for question in questions]
     rules: dict[str, Callable[[str, Sequence[str]], float]] = {"exact": exact}
     if all(len(question["answers"]) == REFERENCES for question in questions):
-        rules = {"vqa": vqa_accuracy, **({"vqa_stemmed": stemmed_accuracy} if stemmed else {})}
+        rules = {
+            "vqa": _ten_answer_accuracy,
+            **({"vqa_stemmed": stemmed_accuracy} if stemmed else {}),
+        }
     cut = [(short_answer(o), q["answers"]) for o, q in zip(outputs, questions, strict=True)]
     return {
         "authors": authors(outputs, golds, match),

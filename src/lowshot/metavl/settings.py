@@ -89,8 +89,6 @@ class Prompt(Settings):
     before_image: str
     demonstration: str
     query: str
-    # An answer ends before this text.
-    stop: Annotated[str, Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _has_the_right_fields(self) -> Self:

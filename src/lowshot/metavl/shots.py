@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import cycle, islice
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
@@ -88,13 +89,10 @@ class Showing:
     def _similar(self, question: Json, count: int) -> list[int]:
         """RICES (Yang et al., 2022): one seeded question about each of the nearest images."""
         settings, nearest = self._settings, self._neighbours[question["image"]]
-        if count > len(nearest):
-            raise LowshotError(
-                f"{settings.dataset} has {len(nearest)} similar images for question "
-                f"{question['id']}, too few for {count} shots. Use fewer shots."
-            )
+        # A tiny pool goes round again; one that has only the query's image offers that.
+        images = islice(cycle(nearest or [question["image"]]), count)
         random = stream(settings.seed, "similar", settings.dataset, question["id"])
-        rows = [self._questions.rows_of_image[image] for image in nearest[:count]]
+        rows = [self._questions.rows_of_image[image] for image in images]
         return [each[random.integers(len(each))] for each in rows][::-1]
 
     @cached_property
@@ -103,6 +101,9 @@ class Showing:
         settings = self._settings
         images = sorted({question["image"] for question in self._questions.test})
         if len(images) < 2:
-            raise LowshotError(f"{settings.dataset} has one test image, and so no other to show.")
+            raise LowshotError(
+                f"{settings.dataset} has one test image, and so no other to show. "
+                "Leave it out of metavl.evidence.datasets."
+            )
         order = shuffled(images, None, settings.seed, "other image", settings.dataset)
         return dict(zip(order, [*order[1:], order[0]], strict=True))

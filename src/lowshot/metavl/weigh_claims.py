@@ -37,7 +37,8 @@ def claims(settings: ClaimsJob) -> dict[str, Claim]:
         "rivals_frozen_b": Claim([metavl], [("frozen_b", shots)], -margins.rivals / 100),
         "gains_from_shots": Claim([metavl], [at_zero]),
         "adapters_hurt": gains_more_than("metavl_adapters"),
-        "half_keeps_it": Claim([("metavl_half", shots)], [metavl], -margins.keeps / 100),
+        "half_keeps_accuracy": Claim([("metavl_half", shots)], [metavl], -margins.keeps / 100),
+        "half_keeps_ability": Claim([("metavl_half", shots)], [("metavl_half", 0)]),
         "gains_more_than_frozen_a": gains_more_than("frozen_a"),
     }
 
@@ -64,9 +65,11 @@ def weigh(claim: Claim, scored: Scored, settings: ClaimsJob) -> Json:
     datasets, found = [*dict.fromkeys(dataset for _, dataset, _ in scored)], {}
     for scorer in SCORERS:
         samples = {name: _differences(claim, scored, name, scorer) for name in datasets}
-        overall = pooled_estimate([*samples.values()], settings)
+        overall = pooled_estimate([*samples.values()], settings, lowest=-1)
         found[scorer] = {
-            "datasets": {name: pooled_estimate([each], settings) for name, each in samples.items()},
+            "datasets": {
+                name: pooled_estimate([each], settings, lowest=-1) for name, each in samples.items()
+            },
             "overall": overall,
             "verdict": verdict(overall, claim.threshold),
         }
@@ -77,12 +80,7 @@ def weigh(claim: Claim, scored: Scored, settings: ClaimsJob) -> Json:
 
 
 def weigh_all(scored: Scored, settings: ClaimsJob) -> dict[str, Json]:
-    found = {name: weigh(claim, scored, settings) for name, claim in claims(settings).items()}
-    # An ability that was not shown cannot be shown to be kept.
-    half = found["half_keeps_it"]
-    if half["verdict"] == SUPPORTED and found["gains_from_shots"]["verdict"] != SUPPORTED:
-        half["verdict"] = UNDECIDED
-    return found
+    return {name: weigh(claim, scored, settings) for name, claim in claims(settings).items()}
 
 
 def weigh_claims(settings: ClaimsJob, job: Job) -> None:

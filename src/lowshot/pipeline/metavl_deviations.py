@@ -68,7 +68,7 @@ def _alignment(config: MetaVL, model: str, job: AlignJob) -> list[tuple[str, str
 def _evaluation(config: MetaVL) -> list[tuple[str, str, str, str]]:
     predict, prompt = config.predict, config.prompts[config.predict.prompt]
     pieces = (prompt.before_image, prompt.demonstration, prompt.query)
-    is_authors = pieces == _AUTHORS_PROMPT and not prompt.stop
+    is_authors = pieces == _AUTHORS_PROMPT
     subsets = all(d.subset and d.test_questions in (None, 5000) for d in config.datasets.values())
     decoding = _either(predict.temperature, f"sampled at {predict.temperature:g}", "greedy")
     embedder = "paraphrase-MiniLM-L6-v2"

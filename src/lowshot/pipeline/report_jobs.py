@@ -18,6 +18,7 @@ _NOT_SCALE = re.compile(
     r"\.(label|shots|scorer|other_alphas|per_figure|resamples|coco_ids|task_set|targets)$"
     r"|^metavl\.(evidence|floors|margins)\."
 )
+_OVERRIDE = re.compile(r"\.(align|meta_trained_from)\.")
 _PAGE = PACKAGE / "report" / "page.html"
 
 
@@ -54,11 +55,15 @@ class ReportJobs:
             dict(flattened(plain(getattr(config, paper)), f"{paper}."))
             for config in (self._config, self._defaults)
         )
+        datasets = (getattr(config, paper).datasets for config in (self._defaults, self._config))
+        dropped = sorted(set.difference(*map(set, datasets)))
         return [
+            {"key": f"{paper}.datasets.{name}", "default": "run", "value": None} for name in dropped
+        ] + [
             {"key": key, "default": default.get(key), "value": value}
             for key, value in ours.items()
             # An override has no default of its own; an added model or dataset departs from nothing.
-            if (default[key] != value if key in default else ".align." in key)
+            if (default[key] != value if key in default else _OVERRIDE.search(key))
             and not _NOT_SCALE.search(key)
             and not key.startswith(unused)
         ]

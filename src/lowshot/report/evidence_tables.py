@@ -32,6 +32,7 @@ def conditions(results: EvidenceResults) -> Table:
     ]
     notes = [
         "A change is paired by question with the standard condition.",
+        "The interval of shared sets leaves out the luck of their draw.",
         "Copied is the share of outputs that are a shown demonstration's answer.",
         INTERVALS_NOTE,
         OFFICIAL_NOTE,

@@ -10,6 +10,7 @@ from lowshot.core.digests import digest
 from lowshot.core.files import FORMAT, Json
 from lowshot.core.streams import shuffled
 from lowshot.data.images import ImageStore
+from lowshot.data.thumbnails import thumbnail
 from lowshot.metavl.judgements import Item, Sample
 
 _IMAGE_PIXELS, _IMAGE_QUALITY = 448, 70
@@ -39,19 +40,26 @@ def cards_of(
 
 def judge_page(cards: Sequence[Json], sample: Sample, images: Mapping[str, ImageStore]) -> str:
     places = {key: n for n, key in enumerate({(c["dataset"], c["image"]): 0 for c in cards})}
-    content = {
-        "format": FORMAT,
-        "sample": sample.model_dump(),
-        "cards": [card | {"picture": places[card["dataset"], card["image"]]} for card in cards],
-    }
+
+    def shown(card: Json) -> Json:
+        # Progress is kept under these, so it carries over to any page with the same answer.
+        ids = [digest([card[f] for f in Item._fields[:3]] + [a])[:12] for a in card["answers"]]
+        return card | {"ids": ids, "picture": places[card["dataset"], card["image"]]}
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
     )
     return environment.get_template("judge.html").render(
-        # Progress is kept under `id`, so another sample never takes it over.
-        content=content | {"id": digest(content)[:16]},
+        content={"format": FORMAT, "sample": sample.model_dump(), "cards": [*map(shown, cards)]},
         pictures=[
-            images[dataset].thumbnail(image, _IMAGE_PIXELS, _IMAGE_QUALITY)
+            thumbnail(images[dataset], image, _IMAGE_PIXELS, _IMAGE_QUALITY)
             for dataset, image in places
         ],
     )
+
+
+def is_judge_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"<title>Judge the answers</title>" in file.read(1000)

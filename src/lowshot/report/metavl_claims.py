@@ -24,7 +24,8 @@ WORDINGS = {
     "rivals_frozen_b": Wording("It rivals Frozen_B", "MetaVL - Frozen_B"),
     "gains_from_shots": Wording("It gains from shots", "MetaVL's gain"),
     "adapters_hurt": Wording("Adapters hurt that gain", "gain without - gain with"),
-    "half_keeps_it": Wording("Half of COCO keeps the ability", "half - whole"),
+    "half_keeps_accuracy": Wording("Half of COCO keeps the accuracy", "half - whole"),
+    "half_keeps_ability": Wording("Half of COCO keeps the ability", "gain with half"),
     "gains_more_than_frozen_a": Wording(
         "Our own test: it gains more than Frozen_A", "its gain - Frozen_A's"
     ),
@@ -66,8 +67,7 @@ def claims(results: MetaVLResults) -> Table:
         caption += " The verdicts speak of this run only: the paper's claims were not tested."
     rule = (
         "A claim is supported if every interval in its row passes the test, contradicted if every "
-        "one fails it wholly, and otherwise undecided. Half of COCO keeps the ability only if the "
-        "gain from shots is supported too."
+        "one fails it wholly, and otherwise undecided."
     )
     return Table(caption, ("Claim",), columns, rows, results.run_note, [rule, *_notes(results)])
 

@@ -75,9 +75,14 @@ class MetaVLResults:
         return [model for model in self.presentation.models if shots in self.shots(model.key)]
 
     def swept_models(self) -> list[Labelled]:
-        """The models that were run at several shot counts, or all if none was."""
+        """The models that were run at several shot counts, or all if none was.
+
+        As in the paper, the model on half of COCO has Table 3 to itself.
+        """
         models = self.presentation.models
-        return [model for model in models if len(self.shots(model.key)) > 1] or models
+        return [
+            m for m in models if len(self.shots(m.key)) > 1 and m.key != "metavl_half"
+        ] or models
 
 
 def read_metavl(job: Job) -> MetaVLResults:
