@@ -11,7 +11,7 @@ from lowshot.core.parquet import write_rows
 from lowshot.samplesize.classifier import TransformerClassifier
 from lowshot.samplesize.settings import Architecture, ClassifierJob, Tokenize
 from lowshot.samplesize.subsets import subset, subset_size
-from lowshot.samplesize.tokenize_texts import UNKNOWN, read_tokens, tokenize_texts, words
+from lowshot.samplesize.tokenize_texts import SPLITS, UNKNOWN, read_tokens, tokenize_texts, words
 from lowshot.samplesize.train_classifier import train_classifier
 from lowshot.training.devices import Compute
 
@@ -61,11 +61,11 @@ def test_padding_changes_nothing_and_word_order_does():
     assert not torch.allclose(logits[0], logits[1], atol=1e-3)
 
 
-def trained(folder, test_labels):
+def trained(folder, test_labels="xy", validation_labels="xy", classifier=SMALL, **changes):
     """The metrics on a task in which the first word gives the label."""
     rows = [
         {"split": split, "text": f"{'ab'[n % 2]} {split}", "label": labels[n % 2]}
-        for split, labels in (("pool", "xy"), ("validation", "xy"), ("test", test_labels))
+        for split, labels in zip(SPLITS, ("xy", validation_labels, test_labels), strict=True)
         for n in range(40)
     ]
     write_rows(folder / "texts.parquet", rows)
@@ -73,8 +73,8 @@ def trained(folder, test_labels):
     tokenize_texts(TOKENIZE, folder / "texts.parquet", *files.values())
     outputs = {"metrics": folder / "metrics.json", "record": folder / "record.json"}
     job = Job("train_classifier", {}, "", {name: [path] for name, path in files.items()}, outputs)
-    training = changed(PAPER.samplesize.training, learning_rate=1e-2, max_epochs=8)
-    settings = ClassifierJob(classifier=SMALL, training=training, percent=50, seed=0)
+    training = changed(PAPER.samplesize.training, learning_rate=1e-2, max_epochs=8, **changes)
+    settings = ClassifierJob(classifier=classifier, training=training, percent=50, seed=0)
     train_classifier(settings, job, Compute())
     return read_json(outputs["metrics"])
 
@@ -86,3 +86,21 @@ def test_a_classifier_learns_and_the_test_split_shapes_nothing(tmp_path):
     assert (right["size"], right["majority_accuracy"]) == (20, 0.5)
     assert read_json(tmp_path / "vocabulary.json")["words"][2:] == ["pool", "a", "b"]
     assert set(read_tokens(tmp_path / "tokens.safetensors")["test_ids"][:, 1]) == {UNKNOWN}
+
+
+def test_the_validation_loss_selects_and_stops_as_the_settings_say(tmp_path):
+    def run(**changes):
+        # With its labels flipped, the validation loss rises as the model learns.
+        return trained(tmp_path, validation_labels="yx", **changes)
+
+    best, last, stopped = run(patience=None), run(patience=None, keep="last"), run(patience=2)
+    lowest_at, _ = min(best["validation_loss"], key=lambda point: point[1])
+    assert best["kept_step"] == lowest_at < best["steps"] == last["kept_step"] == 8 * 3
+    assert stopped["steps"] == lowest_at + 2 * 3 < best["steps"]
+
+
+def test_the_authors_variant_is_a_setting_and_learns(tmp_path):
+    theirs = trained(tmp_path, classifier=changed(SMALL, variant="authors", dropout=0))
+    assert theirs["accuracy"] == 1
+    # No gain and bias in two norms a layer, and one logit in place of two.
+    assert trained(tmp_path)["parameters"] - theirs["parameters"] == 2 * 2 * 2 * 16 + 17

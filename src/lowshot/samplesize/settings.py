@@ -16,6 +16,7 @@ class Tokenize(Settings):
 
 
 class Architecture(Settings):
+    variant: Literal["standard", "authors"] = "standard"
     width: PositiveInt
     feed_forward: PositiveInt
     layers: PositiveInt
@@ -38,11 +39,14 @@ class Training(Settings):
     nested_subsets: bool
 
 
-class ClassifierJob(Settings):
+class ClassifierRun(Settings):
     classifier: Architecture
     training: Training
-    percent: Percent
     seed: Seed
+
+
+class ClassifierJob(ClassifierRun):
+    percent: Percent
 
 
 class Fit(Settings):

@@ -14,7 +14,7 @@ from lowshot.core.files import FORMAT, atomic, check_format, write_json
 from lowshot.core.parquet import read_table
 from lowshot.samplesize.settings import Tokenize
 
-PADDING, UNKNOWN = 0, 1
+PADDING, UNKNOWN, COMMONEST_WORD = 0, 1, 2
 SPLITS = ("pool", "validation", "test")
 
 # A line-break tag (IMDB has many), a word, a clitic such as 's, or one mark.

@@ -1,0 +1,48 @@
+"""What a classifier of token ids is trained for, and what it then predicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from lowshot.training.devices import Compute
+from lowshot.training.loop import chunks
+from lowshot.training.sampler import StepSampler
+
+Integers = NDArray[np.int32]
+
+
+@dataclass
+class LabelObjective:
+    """The mean cross-entropy. An example is a row number."""
+
+    model: nn.Module
+    ids: Integers
+    labels: Integers
+    batch_size: int
+    seed: int
+
+    def batch(self, step: int) -> list[int]:
+        sampler = StepSampler(len(self.ids), self.batch_size, self.seed)
+        return [row for _, row in sampler.batch(step)]
+
+    def summed_loss(self, examples: Sequence[int]) -> Tensor:
+        ids, labels = (_beside(self.model, each[[*examples]]) for each in (self.ids, self.labels))
+        return nn.functional.cross_entropy(self.model(ids).float(), labels, reduction="sum")
+
+    def weight(self, examples: Sequence[int]) -> float:
+        return len(examples)
+
+
+def _beside(model: nn.Module, values: Integers) -> Tensor:
+    return torch.from_numpy(values).to(next(model.parameters()).device, torch.long)
+
+
+def predicted_classes(model: nn.Module, ids: Integers, compute: Compute) -> Integers:
+    with torch.no_grad(), compute.autocast():
+        parts = chunks(range(len(ids)), compute.execution.device_batch_size)
+        classes = [model(_beside(model, ids[[*rows]])).argmax(dim=1) for rows in parts]
+    return torch.cat(classes).int().cpu().numpy()
