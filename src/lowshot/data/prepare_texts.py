@@ -13,7 +13,7 @@ from lowshot.data.settings import Texts, TextSplits
 from lowshot.data.tables import decode, read_columns
 
 
-def _class_name(label: str) -> str:
+def class_name(label: str) -> str:
     """`1.0` is the class `1`: pandas saves whole numbers so in a column that had a gap."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", label.strip())
 
@@ -29,7 +29,7 @@ def read_texts(folder: DatasetFolder, settings: Texts, split: str) -> list[tuple
     for line, (*texts, label) in rows:
         if not label.strip():
             raise LowshotError(f"{member}, line {line}: no {settings.label_column}. Fill it in.")
-        pairs.append((" ".join(filter(None, map(str.strip, texts))), _class_name(label)))
+        pairs.append((" ".join(filter(None, map(str.strip, texts))), class_name(label)))
     counts = Counter(label for _, label in pairs)
     single = [label for label, count in counts.items() if count == 1]
     for end in (0, -1):

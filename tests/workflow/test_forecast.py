@@ -1,0 +1,93 @@
+"""The target `forecast` through the real rules, with the config that the manual shows."""
+
+import re
+
+import pytest
+import yaml
+from checkout import Checkout
+from configs import ROOT
+from PIL import Image
+
+from lowshot.core.files import read_json
+from lowshot.pipeline.config import merged
+
+LABEL = r"=<i>A&B</i> $\x$"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, tiny):
+    folder = tmp_path_factory.mktemp("own labels é")
+    rows = [f"{word};{n};{word}s" for word in ("bill", "login") for n in range(40)]
+    (folder / "tickets.csv").write_text("\n".join(["Subject;Body;Team", *rows]))
+    manual = (ROOT / "docs" / "your-labels.md").read_text()
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    model = {"model": str(tiny / "embedder")}
+    ours = {"embeddings": model, "encoder": model, "datasets": {"tickets": {"label": LABEL}}}
+    # A data_root that the papers' targets would refuse.
+    checkout = Checkout(folder, merged(config, {"forecast": ours, "data_root": "rules"}))
+    checkout.output = checkout.snakemake("forecast")
+    return checkout
+
+
+def entry(**changes):
+    return {"forecast": {"datasets": {"tickets": changes}}}
+
+
+def test_it_runs_and_announces_nothing_of_the_papers(run):
+    assert set(re.findall(r"^(?:local)?rule (\w+):$", run.output, re.MULTILINE)) == {
+        *("fetch_model", "prepare_labels", "embed_texts", "train_linear", "write_forecast"),
+        "forecast",
+    }
+    assert "to download" not in run.output
+    assert "none of the folders" in run.snakemake("-n", succeeds=False)
+
+
+def test_it_forecasts_beyond_all_the_labels(run):
+    folder = run.folder / "results" / "mine" / "forecast"
+    found = read_json(folder / "tickets.json")
+    assert found["measured"][-1]["size"] == 64
+    assert found["measured"][-1]["accuracy"] > 0.9
+    assert [each["size"] for each in found["forecasts"]] == [128, 320, 640]
+    assert found["target"]["score"] == 0.9
+    assert (folder / "tickets.md").read_text().startswith(r"=\<i\>A\&B\</i\> \$\\x\$: Accuracy is")
+    assert Image.open(folder / "tickets.png").width > 600
+
+
+def test_a_moved_file_reruns_nothing_and_an_edited_one_what_reads_it(run):
+    moved = run.folder / "moved.csv"
+    moved.write_bytes((run.folder / "tickets.csv").read_bytes())
+    assert run.planned("forecast", config=entry(file="moved.csv")) == {}
+    moved.write_text(moved.read_text().replace("bill;7;", "bell;7;"))
+    assert run.planned("forecast", config=entry(file="moved.csv")) == dict.fromkeys(
+        ["prepare_labels", "embed_texts", "train_linear", "write_forecast", "forecast"], 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "trainings"),
+    [
+        (entry(metric="macro_f1", target=0.8, at=[5000]), {}),
+        ({"forecast": {"sizes": {"count": 5}}}, {"train_linear": 1}),
+        (entry(classifier="encoder"), {"train_encoder": 30}),
+        (entry(classifier="paper"), {"train_scratch": 30}),
+    ],
+    ids=["the questions", "the sizes", "an encoder", "the paper's classifier"],
+)
+def test_a_change_trains_only_what_it_needs(run, change, trainings):
+    assert run.planned("forecast", config=change) == trainings | {
+        "write_forecast": 1,
+        "forecast": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"forecast": {"datasets": {"tickets": None}}}, "needs a labelled file"),
+        (entry(file="gone.csv"), "forecast.datasets.tickets.file is gone.csv, which is not a file"),
+    ],
+)
+def test_without_a_file_it_says_what_to_do(run, change, message):
+    output = run.snakemake("forecast", config=change, succeeds=False)
+    assert message in output
+    assert "Traceback" not in output
