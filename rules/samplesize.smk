@@ -46,11 +46,11 @@ rule train_classifier:
 
 rule fit_curves:
     input:
-        metrics=expand(
+        metrics=lambda w: expand(
             rules.train_classifier.output.metrics,
+            dataset={w.dataset} & {*samplesize.trained},
             percent=samplesize.percentages,
             seed=samplesize.seeds,
-            allow_missing=True,
         ),
     output:
         fits=f"{RUN}/fit_curves/{{dataset}}/fits.json",
@@ -65,5 +65,23 @@ rule fit_curves:
         runtime=120,
     params:
         **plan.params(samplesize.fit_curves),
+    shell:
+        SHELL
+
+
+rule fit_published:
+    output:
+        fits=f"{RUN}/fit_published/{{dataset}}/fits.json",
+        record=f"{RUN}/fit_published/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/fit_published/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        **plan.params(samplesize.fit_published),
     shell:
         SHELL

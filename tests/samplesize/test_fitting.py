@@ -7,7 +7,7 @@ import torch
 from configs import PAPER, ROOT, changed
 
 from lowshot.samplesize.curves import CURVES
-from lowshot.samplesize.fit_curves import fit, fit_all, mean_points
+from lowshot.samplesize.fits import fit, fit_all, mean_points
 from lowshot.samplesize.fitting import gradient_descent, least_squares
 from lowshot.samplesize.saturation import saturation_percent
 from lowshot.samplesize.settings import FitJob

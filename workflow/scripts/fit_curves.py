@@ -1,12 +1,16 @@
 """Fit one dataset's learning curves."""
 
+from pathlib import Path
+
 from lowshot.core.job import Job, run
 from lowshot.samplesize.fit_curves import fit_curves
 from lowshot.samplesize.settings import FitJob
 
 
 def main(job: Job) -> None:
-    fit_curves(FitJob(**job.settings), job.inputs["metrics"], job.outputs["fits"])
+    table = Path(job.options["file"]) if "file" in job.options else None
+    metrics = job.inputs.get("metrics", [])
+    fit_curves(FitJob(**job.settings["fit"]), metrics, table, job.outputs["fits"])
 
 
 if __name__ == "__main__":

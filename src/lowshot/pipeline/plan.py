@@ -7,6 +7,7 @@ from typing import Any
 
 from lowshot.core.errors import LowshotError
 from lowshot.pipeline.config import load_config, read_defaults
+from lowshot.pipeline.forecast_jobs import ForecastJobs
 from lowshot.pipeline.launch import Launcher, job_environment
 from lowshot.pipeline.metavl_jobs import MetaVLJobs
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
@@ -18,7 +19,7 @@ from lowshot.pipeline.stamps import Stamps
 
 class Plan:
     def __init__(self, overrides: Mapping[str, Any], root: Path, use_conda: bool = False) -> None:
-        """Validate the config and find its data. `root` is the Snakefile's folder."""
+        """Validate the config. `root` is the Snakefile's folder."""
         defaults = read_defaults(root / "config")
         self.config = config = load_config(defaults, overrides)
         self.results = f"results/{config.run}"
@@ -26,34 +27,45 @@ class Plan:
         self.origins = Origins(config, stamps)
         self.pretrained = Pretrained(stamps)
         self.metavl = MetaVLJobs(config, self.origins, self.pretrained)
-        self.samplesize = SampleSizeJobs(config, self.origins)
+        paper_scale, published = load_config(defaults, {}), root / "config" / "published"
+        self.samplesize = SampleSizeJobs(config, paper_scale, self.origins, stamps, published)
+        self.forecast = ForecastJobs(config, stamps, self.pretrained)
         self.report = ReportJobs(
             config,
-            load_config(defaults, {}),
+            paper_scale,
             self.origins,
             self.metavl,
             self.samplesize,
-            root / "config" / "published" / "tables.csv",
+            published / "tables.csv",
         )
         python = "python" if use_conda else sys.executable
         launcher = Launcher(
             root / "workflow" / "scripts", config.compute, python, job_environment()
         )
         self.params = launcher.params
-
         self._manifests = self.metavl.manifests() if "metavl" in config.papers else []
+
+    def locate_papers(self) -> list[str]:
+        """Find the papers' data, and give the files that rules must make first.
+
+        Not done on construction, since the target `forecast` needs none of it.
+        """
+        config = self.config
+        if "samplesize" in config.papers:
+            self.samplesize.check_tables()
         papers = [getattr(self, paper) for paper in config.papers]
-        self._data_inputs = inputs_of(each for jobs in papers for each in jobs.located())
+        inputs = inputs_of(each for jobs in papers for each in jobs.located())
         folders = sorted({folder for jobs in papers for folder in jobs.folders()})
-        if config.data_root and not any(map(self.origins.is_own, folders)):
+        if config.data_root and folders and not any(map(self.origins.is_own, folders)):
             raise LowshotError(
                 f"data_root is {config.data_root}, which has none of the folders "
                 f"{', '.join(folders)}. Give the folder that holds them."
             )
+        return inputs
 
     def download_notice(self) -> str | None:
-        """What a whole run would still download."""
-        missing = [path for path in map(Path, self._data_inputs) if not path.exists()]
+        """What a whole run of the papers would still download."""
+        missing = [path for path in map(Path, self.locate_papers()) if not path.exists()]
         files = [path for path in missing if path.is_relative_to(DOWNLOAD_FOLDER)]
         sizes = [self.origins.source(path.parent.name, path.name).bytes for path in files]
         models = [path.parent.name for path in map(Path, self._manifests) if not path.exists()]

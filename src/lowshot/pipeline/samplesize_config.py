@@ -4,16 +4,24 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from lowshot.core.settings import Seed, Settings
+from lowshot.core.settings import Name, Seed, Settings
 from lowshot.data import settings as data
 from lowshot.pipeline.entries import Choices, Entries, Text
 from lowshot.samplesize import settings as samplesize
 
 
 class TextsEntry(data.Texts):
+    folder: Name | None = None  # type: ignore[assignment]
+    accuracies: Text | None = None
     label: Text | None = None
     max_tokens: PositiveInt = 100
     descent_rate: PositiveFloat = 0.001
+
+    @model_validator(mode="after")
+    def _has_something_to_read(self) -> Self:
+        if not (self.folder or self.accuracies):
+            raise ValueError("give `folder`, to train, or `accuracies`, a table of measured ones")
+        return self
 
 
 class SampleSize(Settings):
@@ -26,6 +34,7 @@ class SampleSize(Settings):
     classifier: samplesize.Architecture
     training: samplesize.Training
     fit: samplesize.Fit
+    refit_evaluations: PositiveInt
 
     @model_validator(mode="after")
     def _percentages_serve_the_fits(self) -> Self:

@@ -1,44 +1,59 @@
 """The sample-size jobs of a config. A method named after a stage gives that stage's Spec."""
 
+from pathlib import Path
+
 from lowshot.core.files import Json
 from lowshot.data.names import table_names
 from lowshot.data.settings import Texts
+from lowshot.pipeline.forecast_jobs import FORECASTER_DATA
 from lowshot.pipeline.origins import Located, Origins, reading
 from lowshot.pipeline.settings import Config
-from lowshot.pipeline.spec import Spec, narrowed, plain
+from lowshot.pipeline.spec import Spec, labelled, narrowed, plain
+from lowshot.pipeline.stamps import Stamps
+from lowshot.pipeline.user_file import reading_file
+from lowshot.report.samplesize_results import ABLATION_DATASET
 from lowshot.samplesize.settings import ClassifierJob, Tokenize
-
-_PAPER_ABLATION_DATASET = "imdb"
 
 
 class SampleSizeJobs:
-    def __init__(self, config: Config, origins: Origins) -> None:
-        self.config = config.samplesize
+    def __init__(
+        self, config: Config, defaults: Config, origins: Origins, stamps: Stamps, published: Path
+    ) -> None:
+        self.config, self._paper = config.samplesize, defaults.samplesize
         self.datasets, self.seeds = [*self.config.datasets], self.config.seeds
+        # The others come as a table of measured accuracies.
+        self.trained = [name for name, each in self.config.datasets.items() if not each.accuracies]
+        self.paper_datasets = [*self._paper.datasets]
         # One spelling in paths, so that 10 and 10.0 are one job.
         self.percentages = [str(percent).removesuffix(".0") for percent in self.config.percentages]
-        self._origins = origins
-        self.tables = [f"table{number}" for number in range(1, 7)]
-        self.figures = [f"figure{number}" for number in range(1, 4)]
+        self._origins, self._stamps, self._published = origins, stamps, published
+        self.tables = ["claims", *(f"table{number}" for number in range(1, 7))]
+        self.tables += ["claims_evidence", "refit_errors", "refit_saturation", "forecaster"]
+        self.figures = [*(f"figure{number}" for number in range(1, 4)), "forecaster_curves"]
 
     def presentation(self) -> Json:
-        has_it = _PAPER_ABLATION_DATASET in self.datasets
-        return {"ablation_dataset": _PAPER_ABLATION_DATASET if has_it else self.datasets[0]}
+        has_it = ABLATION_DATASET in self.datasets
+        return {
+            "ablation_dataset": ABLATION_DATASET if has_it else self.datasets[0],
+            "paper_datasets": labelled(self._paper.datasets),
+        }
 
     def folders(self) -> set[str]:
-        return {entry.folder for entry in self.config.datasets.values()}
+        return {self._source(dataset).folder for dataset in self.trained}
 
     def located(self) -> list[Located]:
         """All the data that these jobs read."""
-        return [self.texts(dataset) for dataset in self.datasets]
+        return [self.texts(dataset) for dataset in self.trained]
+
+    def _source(self, dataset: str) -> Texts:
+        return narrowed(self.config.datasets[dataset], Texts)
 
     def texts(self, dataset: str) -> Located:
-        entry = self.config.datasets[dataset]
+        entry = self._source(dataset)
         return self._origins.tables(entry.folder, [*map(table_names, (entry.train, entry.test))])
 
     def prepare_texts(self, dataset: str) -> Spec:
-        texts = narrowed(self.config.datasets[dataset], Texts)
-        settings = {"texts": plain(texts), "splits": plain(self.config.splits)}
+        settings = {"texts": plain(self._source(dataset)), "splits": plain(self.config.splits)}
         return reading(settings, {"data": self.texts(dataset)})
 
     def tokenize_texts(self, dataset: str) -> Spec:
@@ -59,5 +74,29 @@ class SampleSizeJobs:
         return Spec(plain(settings))
 
     def fit_curves(self, dataset: str) -> Spec:
-        rate = self.config.datasets[dataset].descent_rate
-        return Spec(plain(self.config.fit) | {"dataset": dataset, "descent_rate": rate})
+        entry = self.config.datasets[dataset]
+        fit = plain(self.config.fit) | {"dataset": dataset, "descent_rate": entry.descent_rate}
+        spec = Spec({"fit": fit}, sources=FORECASTER_DATA)
+        if entry.accuracies:
+            key = f"samplesize.datasets.{dataset}.accuracies"
+            return reading_file(spec, entry.accuracies, key, self._stamps)
+        return spec
+
+    def fit_published(self, dataset: str) -> Spec:
+        """With the paper's settings, whatever the run's are."""
+        settings = plain(self._paper.fit) | {
+            "dataset": dataset,
+            "descent_rate": self._paper.datasets[dataset].descent_rate,
+            "max_evaluations": self.config.refit_evaluations,
+        }
+        files = {
+            "accuracies": self._published / "samplesize_accuracies.csv",
+            "tables": self._published / "tables.csv",
+        }
+        options = {name: str(path) for name, path in files.items()}
+        return Spec(settings, options, sources=[*files.values()])
+
+    def check_tables(self) -> None:
+        """Refuse a table of accuracies that does not exist."""
+        for dataset in self.datasets:
+            self.fit_curves(dataset)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from lowshot.core.files import Json
 from lowshot.report.presentation import label_of
 from lowshot.report.samplesize_results import SampleSizeResults
-from lowshot.report.style import BLUE, COLUMN_WIDTH, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
+from lowshot.report.style import BLUE, COLUMN_WIDTH, GREY, INK, ORANGE, PURPLE, RED, SKY
 
 _LINES = {
     "EXP": (RED, ":"),
@@ -24,22 +24,20 @@ def _points(axes: Axes, file: Json) -> None:
     unused = [p["percent"] for p in file["points"] if p["percent"] not in [*pilot, *test]]
     for label, percents, colour, marker in (
         ("fitted on", pilot, BLUE, "o"),
-        ("not used", unused, GREEN, "^"),
+        ("not used", unused, GREY, "^"),
         ("tested on", test, ORANGE, "s"),
     ):
         points = [point for point in file["points"] if point["percent"] in percents]
+        at = [point["percent"] for point in points]
         lows, highs = ([100 * end(point["runs"]) for point in points] for end in (min, max))
-        axes.vlines(percents, lows, highs, color=colour, linewidth=0.7, zorder=3)
+        axes.vlines(at, lows, highs, color=colour, linewidth=0.7, zorder=3)
         means = [100 * point["accuracy"] for point in points]
-        axes.scatter(percents, means, 11, colour, marker=marker, label=label, zorder=4, lw=0)
+        axes.scatter(at, means, 11, colour, marker=marker, label=label, zorder=4, lw=0)
 
 
 def _curves(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
-    for function, (colour, line) in _LINES.items():
-        if function == "ENSEMBLE":
-            fit = results.ensemble(dataset, "pilot")
-        else:
-            fit = results.fit(dataset, "pilot", function, "least_squares", weighted=True)
+    for function, fit in results.as_drawn(dataset, "pilot").items():
+        colour, line = _LINES[function]
         if fit["mae"] is None:
             axes.plot([], [], line, color=colour, label=f"{function}: diverged")
         else:
@@ -48,7 +46,7 @@ def _curves(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
             axes.plot(range(1, 101), forecast, line, color=colour, label=label)
 
 
-def _panel(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
+def draw_panel(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
     axes.set_title(label_of(results.presentation.datasets, dataset), loc="left", weight="bold")
     if dataset not in results.datasets:
         axes.set_axis_off()
@@ -57,15 +55,19 @@ def _panel(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
     file = results.datasets[dataset]
     _curves(axes, results, dataset)
     _points(axes, file)
-    axes.set_title(f"majority class: {file['majority_accuracy']:.1%}", loc="right", size=7)
+    if file["majority_accuracy"] is not None:
+        axes.set_title(f"majority class: {file['majority_accuracy']:.1%}", loc="right", size=7)
     measured = [100 * run for point in file["points"] for run in point["runs"]]
     span = max(max(measured) - min(measured), 5)
     # Room above the points for forecasts that overshoot; wilder ones leave the panel.
     axes.set_ylim(max(0, min(measured) - 0.08 * span), min(102, max(measured) + 0.45 * span))
     axes.set(xlim=(-1, 102), ylabel="Test accuracy (%)")
     axes.set_xlabel(f"Training data (% of {file['pool_size']:,} examples)")
-    seeds = len(file["points"][0]["runs"])
-    bars = f"\nBars: range of {seeds} seeds" if seeds > 1 else ""
+
+
+def legend_below(axes: Axes, file: Json) -> None:
+    seeds = max(len(point["runs"]) for point in file["points"])
+    bars = "\nBars: range of the seeds" if seeds > 1 else ""
     axes.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, -0.2),
@@ -79,5 +81,7 @@ def curve_panels(results: SampleSizeResults, datasets: Sequence[str]) -> Figure:
     figure = Figure((COLUMN_WIDTH * len(datasets), 3.6), layout="constrained")
     panels = figure.subplots(1, len(datasets), squeeze=False)[0]
     for axes, dataset in zip(panels, datasets, strict=True):
-        _panel(axes, results, dataset)
+        draw_panel(axes, results, dataset)
+        if dataset in results.datasets:
+            legend_below(axes, results.datasets[dataset])
     return figure

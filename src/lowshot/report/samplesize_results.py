@@ -1,9 +1,14 @@
 """The sample-size paper's small result files, as tables and figures read them."""
 
+from functools import cached_property
+
 from lowshot.core.files import Json, read_json
 from lowshot.core.job import Job
-from lowshot.report.presentation import at_paper_scale, run_note
-from lowshot.report.settings import Presentation
+from lowshot.report.presentation import at_paper_scale, label_of, run_note
+from lowshot.report.settings import Labelled, Presentation
+
+ABLATION_DATASET = "imdb"  # of the paper's Tables 3 and 5
+SINGLE_FUNCTIONS = ("EXP", "INVERSE", "POW4")
 
 # A full-scale config can still be pointed at a sample of the data; these sizes tell.
 _PAPER_POOLS = {"imdb": 17_500, "sst2": 47_144, "ag_news": 84_000, "dbpedia": 392_000}
@@ -11,15 +16,29 @@ _PAPER_POOLS = {"imdb": 17_500, "sst2": 47_144, "ag_news": 84_000, "dbpedia": 39
 
 class SampleSizePresentation(Presentation):
     ablation_dataset: str
+    paper_datasets: list[Labelled]
 
 
 class SampleSizeResults:
-    def __init__(self, presentation: SampleSizePresentation, fits: list[Json]) -> None:
-        self.presentation = presentation
+    def __init__(
+        self, presentation: SampleSizePresentation, fits: list[Json], refits: list[Json]
+    ) -> None:
+        self.presentation, self._refits = presentation, refits
         self.datasets = {file["dataset"]: file for file in fits}
         full_data = all(f["pool_size"] == _PAPER_POOLS.get(f["dataset"]) for f in fits)
         self.at_paper_scale = at_paper_scale(presentation, full_data)
         self.run_note = run_note(presentation, self.at_paper_scale)
+        if given := [label_of(presentation.datasets, f["dataset"]) for f in fits if f["given"]]:
+            self.run_note += f" Accuracies read from a table, not trained: {', '.join(given)}."
+
+    @cached_property
+    def authors(self) -> "SampleSizeResults":
+        """The same fits to the accuracies that the authors published."""
+        theirs = {
+            "datasets": self.presentation.paper_datasets,
+            "ablation_dataset": ABLATION_DATASET,
+        }
+        return SampleSizeResults(self.presentation.model_copy(update=theirs), self._refits, [])
 
     def fit(self, dataset: str, pilot: str, function: str, optimizer: str, weighted: bool) -> Json:
         wanted = {
@@ -35,7 +54,16 @@ class SampleSizeResults:
         """The paper's method: the summed function, by unweighted gradient descent."""
         return self.fit(dataset, pilot, "ENSEMBLE", "gradient_descent", weighted=False)
 
+    def as_drawn(self, dataset: str, pilot: str) -> dict[str, Json]:
+        """The four functions, each fitted as for the paper's figures."""
+        single = {f: self.fit(dataset, pilot, f, "least_squares", True) for f in SINGLE_FUNCTIONS}
+        return single | {"ENSEMBLE": self.ensemble(dataset, pilot)}
+
+    def pilot_end(self, pilot: str) -> str:
+        return f"{next(iter(self.datasets.values()))['pilot_ends'][pilot]:g}%"
+
 
 def read_samplesize(job: Job) -> SampleSizeResults:
     presentation = SampleSizePresentation(**job.settings["samplesize"])
-    return SampleSizeResults(presentation, [read_json(path) for path in job.inputs["fits"]])
+    fits, refits = ([*map(read_json, job.inputs[name])] for name in ("fits", "refits"))
+    return SampleSizeResults(presentation, fits, refits)

@@ -1,119 +1,41 @@
-"""From one dataset's measured accuracies to every fit, error and saturation point."""
+"""Fitting one of the run's own curves, by the paper's methods and by the forecaster."""
 
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
 from lowshot.core.files import Json, read_json, write_json
-from lowshot.samplesize.curves import CURVES, Floats
-from lowshot.samplesize.fitting import gradient_descent, least_squares
-from lowshot.samplesize.saturation import saturation_percent
+from lowshot.samplesize.accuracies import read_accuracies
+from lowshot.samplesize.fits import fit_runs
+from lowshot.samplesize.forecast import forecast
 from lowshot.samplesize.settings import FitJob
-from lowshot.samplesize.subsets import subset_size
 
 
-def mean_points(runs: Sequence[Json]) -> list[Json]:
-    """One point a percentage: repeated runs are averaged before any fit."""
-    points = []
-    for percent in sorted({run["percent"] for run in runs}):
-        repeats = [run for run in runs if run["percent"] == percent]
-        each = [run["accuracy"] for run in repeats]
-        size = repeats[0]["size"]
-        points.append({"percent": percent, "size": size, "accuracy": fmean(each), "runs": each})
-    return points
-
-
-def _columns(points: Sequence[Json]) -> tuple[Floats, Floats]:
-    sizes, accuracies = ([point[name] for point in points] for name in ("size", "accuracy"))
-    return np.array(sizes, float), np.array(accuracies, float)
-
-
-def fit(
-    settings: FitJob,
-    pilot: Sequence[Json],
-    test: Sequence[Json],
-    pool_size: int,
-    *,
-    function: str,
-    optimizer: str,
-    weighted: bool,
-) -> Json:
-    """One fit's parameters, mean absolute error and forecasts; None for each if it diverged."""
-    curve = CURVES[function]
-    if optimizer == "least_squares":
-        fitted = least_squares(curve, *_columns(pilot), weighted, settings.max_evaluations)
-    else:
-        rate, steps = settings.descent_rate, settings.descent_steps
-        fitted = gradient_descent(curve, *_columns(pilot), weighted, rate, steps)
-    test_sizes, measured = _columns(test)
-    with np.errstate(all="ignore"):
-        # Forecasts are never clipped to [0, 1], as in the authors' code.
-        error = float(np.abs(curve.value(fitted.parameters, test_sizes) - measured).mean())
-        forecast = curve.value(fitted.parameters, np.arange(1, 101) * pool_size / 100)
-    diverged = not np.isfinite([error, *fitted.parameters]).all()
+def forecast_from(fits: Json, pilot: str) -> Json:
+    """The forecaster, on the points that the paper's functions are fitted to and tested on."""
+    seen, tested = (
+        [point for point in fits["points"] if point["percent"] in percents]
+        for percents in (fits["pilots"][pilot], fits["test_percents"])
+    )
+    runs = [(point["size"], accuracy) for point in seen for accuracy in point["runs"]]
+    fitted = forecast(*zip(*runs, strict=True), chance=fits["majority_accuracy"])
+    measured = np.array([point["accuracy"] for point in tested])
+    at = fitted.columns([point["size"] for point in tested])
+    onward = fitted.columns(np.linspace(seen[-1]["size"], fits["pool_size"], 100))
     return {
-        "function": function,
-        "optimizer": optimizer,
-        "weighted": weighted,
-        "hit_evaluation_limit": fitted.hit_evaluation_limit,
-        "parameters": None if diverged else fitted.parameters.tolist(),
-        "mae": None if diverged else error,
-        # At 1%, 2%, ... 100%. POW4 can be undefined below its pilot's smallest size.
-        "forecast": None if diverged else [float(y) if np.isfinite(y) else None for y in forecast],
+        "mae": float(np.abs(at["score"] - measured).mean()),
+        "last_value_mae": float(np.abs(seen[-1]["accuracy"] - measured).mean()),
+        "covered": int(np.sum((at["low"] <= measured) & (measured <= at["high"]))),
+        "width": float(np.mean(at["high"] - at["low"])),
+        "warnings": fitted.warnings,
+        "curve": {name: values.tolist() for name, values in onward.items()},
     }
 
 
-def _saturation(forecast: Sequence[float] | None, alpha: float, full: Json) -> Json:
-    percent = saturation_percent(np.array(forecast, float), alpha) if forecast else None
-    if forecast is None or percent is None:
-        return {"alpha": alpha, "percent": None, "size": None, "l1": None}
-    l1 = 100 * abs(full["accuracy"] - forecast[percent - 1])
-    size = subset_size(percent, full["size"])
-    return {"alpha": alpha, "percent": percent, "size": size, "l1": l1}
-
-
-def fit_all(settings: FitJob, points: Sequence[Json]) -> Json:
-    """`points` are in order of size, and the last is the whole pool."""
-    pilots = {
-        "pilot": [p for p in points if p["percent"] <= settings.pilot_percent],
-        "large_pilot": [p for p in points if p["percent"] <= settings.large_pilot_percent],
-        "sparse_pilot": [p for p in points if p["percent"] in settings.sparse_pilot],
-    }
-    test = [point for point in points if point["percent"] >= settings.test_from_percent]
-    full = points[-1]
-    fits = {}
-    for name, function, optimizer, weighted in product(
-        pilots, CURVES, ("least_squares", "gradient_descent"), (False, True)
-    ):
-        if (function, optimizer) == ("ENSEMBLE", "least_squares"):
-            continue  # the paper fits it by descent only; solved fully, it is underdetermined
-        found = fit(
-            settings,
-            pilots[name],
-            test,
-            full["size"],
-            function=function,
-            optimizer=optimizer,
-            weighted=weighted,
-        )
-        fits[name, function, optimizer, weighted] = {"pilot": name, **found}
-    ensemble = fits["pilot", "ENSEMBLE", "gradient_descent", False]["forecast"]
-    alphas = [settings.alpha, *settings.other_alphas]
-    return {
-        "points": points,
-        "pilots": {name: [point["percent"] for point in pilot] for name, pilot in pilots.items()},
-        "test_percents": [point["percent"] for point in test],
-        "formulae": {name: curve.formula for name, curve in CURVES.items()},
-        "fits": [*fits.values()],
-        "saturation": [_saturation(ensemble, alpha, full) for alpha in alphas],
-    }
-
-
-def fit_curves(settings: FitJob, metrics: Sequence[Path], output: Path) -> None:
-    runs = [read_json(path) for path in metrics]
-    facts = {name: runs[0][name] for name in ("classes", "pool_size", "majority_accuracy")}
-    fits = fit_all(settings, mean_points(runs))
-    write_json(output, {"dataset": settings.dataset, **facts, **fits})
+def fit_curves(settings: FitJob, metrics: Sequence[Path], table: Path | None, output: Path) -> None:
+    """From the classifiers' `metrics`, or else from a `table` of measured accuracies."""
+    runs = read_accuracies(table, settings) if table else [*map(read_json, metrics)]
+    fits = fit_runs(settings, runs, given=bool(table))
+    forecaster = {pilot: forecast_from(fits, pilot) for pilot in fits["pilot_ends"]}
+    write_json(output, fits | {"forecaster": forecaster})

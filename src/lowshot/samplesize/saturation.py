@@ -1,6 +1,6 @@
 """Where a fitted curve stops paying for more data.
 
-The paper does not define this exactly, and its code lacks it. docs/methods.md gives our reading.
+The paper does not define this exactly, and its code lacks it. docs/sample-size.md has our reading.
 """
 
 import numpy as np

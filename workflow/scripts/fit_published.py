@@ -1,0 +1,16 @@
+"""Refit the authors' accuracies on one dataset."""
+
+from pathlib import Path
+
+from lowshot.core.job import Job, run
+from lowshot.samplesize.fit_published import fit_published
+from lowshot.samplesize.settings import FitJob
+
+
+def main(job: Job) -> None:
+    accuracies, tables = (Path(job.options[name]) for name in ("accuracies", "tables"))
+    fit_published(FitJob(**job.settings), accuracies, tables, job.outputs["fits"])
+
+
+if __name__ == "__main__":
+    run(main)
