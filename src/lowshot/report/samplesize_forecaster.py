@@ -54,6 +54,7 @@ def forecaster(results: SampleSizeResults) -> Table:
             "All are fitted to the same pilot and tested on the same sizes. The paper's functions "
             "are fitted as in Figure 1, and Last value repeats the pilot's last accuracy. The "
             "interval is the forecaster's: how many tested sizes it covers, and its mean width.",
+            "The forecaster has learnt from public curves, some of them on the paper's datasets.",
             *warnings,
         ],
     )
