@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	@echo "The report is results/demo/report.html"
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

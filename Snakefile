@@ -12,6 +12,7 @@ include: "rules/metavl.smk"
 include: "rules/metavl_scores.smk"
 include: "rules/evidence.smk"
 include: "rules/samplesize.smk"
+include: "rules/forecast.smk"
 include: "rules/report.smk"
 
 
@@ -19,6 +20,7 @@ rule all:
     """Every table and figure, the comparison with the papers, and the report."""
     default_target: True
     input:
+        locate_papers,
         tables_of(*PAPERS),
         figures_of(*PAPERS),
         rules.compare.output.comparison,
@@ -28,12 +30,14 @@ rule all:
 rule data:
     """Download, verify and prepare the datasets, and fetch the pretrained models."""
     input:
+        locate_papers,
         prepared_data(),
 
 
 rule metavl:
     """MetaVL's tables and figures."""
     input:
+        locate_papers,
         tables_of("metavl"),
         figures_of("metavl"),
 
@@ -41,6 +45,7 @@ rule metavl:
 rule samplesize:
     """The sample-size paper's tables and figures."""
     input:
+        locate_papers,
         tables_of("samplesize"),
         figures_of("samplesize"),
 
@@ -48,6 +53,7 @@ rule samplesize:
 rule evidence:
     """MetaVL under controls, further seeds, selectors and prompts; and the text tasks."""
     input:
+        locate_papers,
         tables_of("evidence"),
         figures_of("evidence"),
         rules.write_evidence.output.page,
@@ -55,14 +61,23 @@ rule evidence:
 
 rule tables:
     input:
+        locate_papers,
         tables_of(*PAPERS),
 
 
 rule figures:
     input:
+        locate_papers,
         figures_of(*PAPERS),
 
 
 rule report:
     input:
+        locate_papers,
         rules.write_report.output.page,
+
+
+rule forecast:
+    """The forecast for each of your own labelled files, and nothing of the papers'."""
+    input:
+        forecasts,

@@ -209,6 +209,7 @@ metavl:
 samplesize:
   # Further keys: train and test (the files' stems), label_column (label), text_columns ([text]),
   # and columns, which names the columns of a file that has no header.
+  # `accuracies` names a table of measured sizes and accuracies, which is fitted with no training.
   # max_tokens and descent_rate are from the authors' code.
   datasets:
     imdb: {label: IMDB, folder: imdb, max_tokens: 100, descent_rate: 0.01}
@@ -251,7 +252,8 @@ samplesize:
   ]
   seeds: [0, 1, 2] # [paper]
 
-  classifier: {width: 1000, feed_forward: 1820, layers: 6, heads: 4, dropout: 0.2} # [paper]
+  # `variant: authors` builds it as the authors' code does; see docs/sample-size.md.
+  classifier: {variant: standard, width: 1000, feed_forward: 1820, layers: 6, heads: 4, dropout: 0.2} # [paper]
 
   training:
     learning_rate: 1.0e-5 # [paper]
@@ -271,6 +273,33 @@ samplesize:
     alpha: 0.2 # [paper] Table 2
     other_alphas: [0.1, 0.3] # [paper] Table 4
 
+  # Every run also refits the authors' accuracies, by the defaults of `fit` but for this limit.
+  refit_evaluations: 5000 # [ours] in place of max_evaluations, so that it takes seconds
+
+# The target `forecast`: how many labels your own task needs. See docs/your-labels.md.
+forecast:
+  # Keys of a dataset: file, text_columns ([text]), label_column (label), columns (for a file with
+  # no header), label, classifier (embeddings; or encoder, or paper), max_tokens (128),
+  # metric (accuracy; or macro_f1), target (a score from 0 to 1) and at (sizes to forecast).
+  datasets: {}
+  test: {share: 0.2, max_rows: 5000, seed: 0}
+  sizes: {count: 10, smallest: 20} # geometric, up to all the rows outside the test set
+  seeds: [0, 1, 2]
+
+  # Each model is a hub name, a name@revision or a folder.
+  embeddings:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    inverse_penalty: 10 # scikit-learn's C
+    balance_classes: false # true weighs a rare class as much as a common one
+  encoder:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    learning_rate: 1.0e-4 # falling linearly to 0; a larger encoder needs less, such as 2.0e-5
+    batch_size: 16
+    epochs: 3
+    min_steps: 100 # however small the subset
+  paper: # and `classifier`, `training`, `vocabulary_size` and `lowercase` from `samplesize`
+    validation_share: 0.15 # of each subset
+
 # How jobs run. Changing these reruns nothing. Runtimes are requests, in minutes.
 compute:
   precision: auto # bf16 on a GPU that has it, else fp32; or bf16, or fp32
@@ -281,3 +310,6 @@ compute:
   predict: {threads: 4, mem_mb: 40000, runtime: 240, device_batch_size: 16}
   eval_text: {threads: 4, mem_mb: 12000, runtime: 240, device_batch_size: 8}
   train_classifier: {threads: 1, mem_mb: 6000, runtime: 2880, device_batch_size: 256}
+  embed_texts: {threads: 8, mem_mb: 4000, runtime: 240, device_batch_size: 32}
+  train_encoder: {threads: 2, mem_mb: 4000, runtime: 720, device_batch_size: 32}
+  train_scratch: {threads: 1, mem_mb: 6000, runtime: 2880, device_batch_size: 256}

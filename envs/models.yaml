@@ -13,6 +13,7 @@ dependencies:
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - safetensors==0.8.0
+      - scikit-learn==1.9.1
       - sentence-transformers==6.3.0
       - snowballstemmer==3.2.1
       - timm==1.0.32

@@ -1,4 +1,5 @@
 import sys
+from functools import cache
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
@@ -19,11 +20,8 @@ try:
 except LowshotError as error:
     sys.exit(f"lowshot: {error}")
 
-if workflow.is_main_process and (notice := plan.download_notice()):
-    logger.warning(notice)
-
 RUN, PAPERS, compute = plan.results, plan.config.papers, plan.config.compute
-metavl, samplesize, evidence = plan.metavl, plan.samplesize, plan.report.evidence
+metavl, samplesize, evidence = plan.metavl, plan.samplesize, plan.evidence
 
 
 wildcard_constraints:
@@ -39,6 +37,7 @@ wildcard_constraints:
     percent=r"[\d.]+",
     seed=r"\d+",
     state="before|after",
+    step=r"\d+",
 
 
 def or_exit(check):
@@ -46,6 +45,33 @@ def or_exit(check):
         return check()
     except LowshotError as error:
         sys.exit(f"lowshot: {error}")
+
+
+@cache
+def announce_downloads():
+    if notice := or_exit(plan.download_notice):
+        logger.warning(notice)
+
+
+def locate_papers(_):
+    """An input of the papers' targets, so that only those look for the papers' data."""
+    announce_downloads()
+    return []
+
+
+def forecasts(_):
+    return expand(rules.write_forecast.output, dataset=or_exit(plan.forecast.located))
+
+
+def measured_scores(dataset):
+    jobs = plan.forecast
+    stage = {
+        "embeddings": rules.train_linear,
+        "encoder": rules.train_encoder,
+        "paper": rules.train_scratch,
+    }[jobs.classifier(dataset)]
+    files = expand(stage.output.scores, dataset=dataset, step=jobs.steps, seed=jobs.seeds)
+    return sorted(set(files))
 
 
 def prepared_table(image_set):
@@ -61,7 +87,7 @@ def prepared_data():
         if metavl.trains_on_tasks():
             files.append(rules.prepare_tasks.output.tasks)
     if "samplesize" in PAPERS:
-        files += expand(rules.prepare_texts.output.texts, dataset=samplesize.datasets)
+        files += expand(rules.prepare_texts.output.texts, dataset=samplesize.trained)
     return files
 
 
@@ -125,6 +151,7 @@ def result_files(*papers, name=None):
         files["conditions"] = expand(rules.score_conditions.output.scores, model=models)
     if "samplesize" in papers:
         files["fits"] = expand(rules.fit_curves.output.fits, dataset=samplesize.datasets)
+        files["refits"] = expand(rules.fit_published.output.fits, dataset=samplesize.paper_datasets)
     return files
 
 

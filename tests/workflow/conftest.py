@@ -54,3 +54,11 @@ def copy(run, tmp_path):
     for name in ("results", ".snakemake"):
         shutil.copytree(run.folder / name, tmp_path / name)
     return checkout
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly run go to one worker, which makes it once."""
+    for item in items:
+        for fixture in {"run", "own"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.xdist_group(fixture))

@@ -49,6 +49,7 @@ def miniature(tiny):
             "classifier": {"width": 8, "feed_forward": 8, "layers": 1, "heads": 2},
             "training": {"learning_rate": 0.01, "batch_size": 32, "max_epochs": 2},
             "fit": {"sparse_pilot": [5, 10, 50], "max_evaluations": 50, "descent_steps": 200},
+            "refit_evaluations": 50,
         },
         "compute": {rule: {"threads": 1} for rule in sorted({*GPU_RULES, "eval_text"})},
     }

@@ -44,8 +44,9 @@ def test_the_default_config_plans_both_papers_in_full(tmp_path):
         "tokenize_texts": 4,
         "train_classifier": 4 * 30 * 3,
         "fit_curves": 4,
-        "table": 9,
-        "figure": 11,
+        "fit_published": 4,
+        "table": 22,
+        "figure": 13,
         "compare": 1,
         "write_report": 1,
     }
@@ -90,7 +91,7 @@ def test_a_bad_config_stops_snakemake_with_one_message(tmp_path):
 )
 def test_a_bad_config_is_refused_before_any_job(key, value, message):
     with pytest.raises(LowshotError, match=message):
-        Plan(nested(key, value), ROOT)
+        Plan(nested(key, value), ROOT).locate_papers()
 
 
 def test_values_from_the_command_line_mean_what_they_say():
@@ -103,7 +104,7 @@ def test_values_from_the_command_line_mean_what_they_say():
 
 def test_a_missing_listed_task_is_found_before_any_job(archives):
     with pytest.raises(LowshotError, match="has no ade_corpus_v2"):
-        Plan({"data_root": str(archives)}, ROOT)
+        Plan({"data_root": str(archives)}, ROOT).locate_papers()
 
 
 def test_the_small_config_says_what_it_would_download():

@@ -19,13 +19,15 @@ from lowshot.core.parquet import read_table
 REPORT = {"compare": 1, "write_report": 1}
 METAVL_REPORT = {"table": 11, "figure": 9, **REPORT}
 FROM_SCORES = {"weigh_claims": 1, "audit_images": 1, "tally_judgements": 1, **METAVL_REPORT}
-SAMPLESIZE_REPORT = {"table": 6, "figure": 3, **REPORT}
+SAMPLESIZE_REPORT = {"table": 11, "figure": 4, **REPORT}
 
 
 def test_every_table_and_figure_is_made_and_names_its_run(results):
     tables, figures = [*(results / "tables").iterdir()], [*(results / "figures").iterdir()]
-    assert Counter(path.suffix for path in tables) == {".csv": 9, ".md": 9, ".tex": 9}
-    assert Counter(path.suffix for path in figures) == {".pdf": 11, ".png": 11}
+    assert Counter(path.suffix for path in tables) == dict.fromkeys(
+        [".csv", ".md", ".tex"], 11 + 11 + 3
+    )
+    assert Counter(path.suffix for path in figures) == dict.fromkeys([".pdf", ".png"], 9 + 4 + 1)
     assert all("Run: mini. Not at the paper's scale" in path.read_text() for path in tables)
     assert all(Image.open(path).width > 600 for path in figures if path.suffix == ".png")
 
@@ -44,7 +46,7 @@ def test_the_latex_tables_compile(results, tmp_path):
 
 def test_the_report_is_whole_and_keeps_labels_as_text(results):
     page = (results / "report.html").read_text()
-    assert page.count('src="data:image/png') == page.count("src=") == 11
+    assert page.count('src="data:image/png') == page.count("src=") == 13
     assert "&lt;i&gt;A&amp;B" in page
     assert "<i>" not in page
 
@@ -121,9 +123,9 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
     ("module", "expected"),
     [
         ("report/figures/metavl_figure4", {"figure": 1, "write_report": 1}),
-        ("report/curve_panels", {"figure": 3, "write_report": 1}),
-        ("report/style", {"figure": 11, "write_report": 1}),
-        ("samplesize/curves", {"fit_curves": 4, **SAMPLESIZE_REPORT}),
+        ("report/curve_panels", {"figure": 4, "write_report": 1}),
+        ("report/style", {"figure": 13, "write_report": 1}),
+        ("samplesize/curves", {"fit_curves": 4, "fit_published": 4, **SAMPLESIZE_REPORT}),
         ("samplesize/classifier", {"train_classifier": 16, "fit_curves": 4, **SAMPLESIZE_REPORT}),
         ("metavl/scorers", {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_SCORES}),
     ],
@@ -198,5 +200,5 @@ def test_generated_data_is_declared_on_every_table(tmp_path, tiny):
     Checkout(tmp_path, config).snakemake(config={"samplesize": {"datasets": only_one}})
     results = tmp_path / "results" / "mini"
     texts = [path.read_text() for path in [*results.glob("tables/*"), results / "report.html"]]
-    assert len(texts) == 6 * 3 + 1
+    assert len(texts) == 11 * 3 + 1
     assert all("Its data is generated." in text for text in texts)

@@ -55,10 +55,9 @@ class Launcher:
             }
             offline = {} if name in _FETCHING_STAGES else {"HF_HUB_OFFLINE": "1"}
             variables = [f"{key}={value}" for key, value in (self.environment | offline).items()]
-            # -P keeps the scripts' folder, whose names are the stages', off the import path.
-            return shlex.join(
-                ["env", *variables, self.python, "-P", str(script), json.dumps(wiring)]
-            )
+            # -P keeps the working folder off the import path.
+            python = [self.python, "-P", "-m", "lowshot.core.start"]
+            return shlex.join(["env", *variables, *python, str(script), json.dumps(wiring)])
 
         return {
             "settings": lambda wildcards: canonical_json(spec(**wildcards).settings),

@@ -1,10 +1,9 @@
 """The config's `metavl` section. config/config.yaml explains each key."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -15,7 +14,7 @@ from pydantic import (
 from lowshot.core.settings import Name, Seed, Settings
 from lowshot.data import settings as data
 from lowshot.metavl import settings as metavl
-from lowshot.pipeline.entries import Choices, Entries, Text, require_known, without_nulls
+from lowshot.pipeline.entries import Choices, Entries, OptionalEntries, Text, require_known
 
 CAPTIONS = "captions"  # names the captions' images where a VQA dataset's name would stand
 STANDARD = "standard"  # the condition that `predict` itself describes
@@ -107,7 +106,7 @@ class Evidence(Settings):
 
 class MetaVL(Settings):
     language_models: Entries[Text]
-    meta_trained_from: Annotated[dict[Name, Text], BeforeValidator(without_nulls)]
+    meta_trained_from: OptionalEntries[Text]
     encoders: Entries[EncoderEntry]
     models: Entries[ModelEntry]
     task_set: Name

@@ -7,6 +7,7 @@ from typing import Any
 
 from lowshot.core.errors import LowshotError
 from lowshot.pipeline.config import load_config, read_defaults
+from lowshot.pipeline.evidence_jobs import EvidenceJobs
 from lowshot.pipeline.forecast_jobs import ForecastJobs
 from lowshot.pipeline.launch import Launcher, job_environment
 from lowshot.pipeline.metavl_jobs import MetaVLJobs
@@ -27,6 +28,7 @@ class Plan:
         self.origins = Origins(config, stamps)
         self.pretrained = Pretrained(stamps)
         self.metavl = MetaVLJobs(config, self.origins, self.pretrained)
+        self.evidence = EvidenceJobs(self.metavl)
         paper_scale, published = load_config(defaults, {}), root / "config" / "published"
         self.samplesize = SampleSizeJobs(config, paper_scale, self.origins, stamps, published)
         self.forecast = ForecastJobs(config, stamps, self.pretrained)
@@ -36,6 +38,7 @@ class Plan:
             self.origins,
             self.metavl,
             self.samplesize,
+            self.evidence,
             published / "tables.csv",
         )
         python = "python" if use_conda else sys.executable

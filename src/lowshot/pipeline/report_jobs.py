@@ -16,7 +16,7 @@ from lowshot.pipeline.spec import Spec, labelled, plain
 # These change what is shown or how much is run, and not the scale of any one result.
 _NOT_SCALE = re.compile(
     r"\.(label|shots|scorer|other_alphas|per_figure|resamples|coco_ids|task_set|targets)$"
-    r"|^metavl\.(evidence|floors|margins)\."
+    r"|\.refit_evaluations$|^metavl\.(evidence|floors|margins)\."
 )
 _OVERRIDE = re.compile(r"\.(align|meta_trained_from)\.")
 _PAGE = PACKAGE / "report" / "page.html"
@@ -30,12 +30,13 @@ class ReportJobs:
         origins: Origins,
         metavl: MetaVLJobs,
         samplesize: SampleSizeJobs,
+        evidence: EvidenceJobs,
         published: Path,
     ) -> None:
         self._config, self._defaults, self._origins = config, defaults, origins
-        self._published, self.evidence = published, EvidenceJobs(metavl)
+        self._published = published
         self._papers: dict[str, MetaVLJobs | SampleSizeJobs | EvidenceJobs] = {
-            "evidence": self.evidence,
+            "evidence": evidence,
             "metavl": metavl,
             "samplesize": samplesize,
         }

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from lowshot.core.settings import Name, Precision, Settings
 from lowshot.data import settings as data
 from lowshot.pipeline.entries import Choices, Text
+from lowshot.pipeline.forecast_config import Forecast
 from lowshot.pipeline.metavl_config import MetaVL
 from lowshot.pipeline.samplesize_config import SampleSize
 
@@ -31,6 +32,9 @@ class Compute(Settings):
     predict: Budget
     eval_text: Budget
     train_classifier: Budget
+    embed_texts: Budget
+    train_encoder: Budget
+    train_scratch: Budget
 
 
 class Config(Settings):
@@ -43,6 +47,7 @@ class Config(Settings):
     sources: dict[Name, dict[str, data.Source]]
     metavl: MetaVL
     samplesize: SampleSize
+    forecast: Forecast
     compute: Compute
 
     @model_validator(mode="after")
