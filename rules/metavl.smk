@@ -28,36 +28,33 @@ rule check_prompts:
         SHELL
 
 
-rule allow_training:
-    """Holds back the GPU work until all images and prompts are checked.
+# A GPU job with new settings waits for that check, through an empty file of its own: its permit.
+# Only missing permits have a rule. Were the others linked to the check too, its rerun would either
+# rerun their trainings or, with `ancient`, make Snakemake overlook every change downstream.
+if missing_permits := metavl.missing_permits():
 
-    Its file outlasts a failed check, and is taken as `ancient` and unnamed. So it orders the jobs,
-    but is no part of their identity and never reruns them.
-    """
-    input:
-        rules.check_prompts.output.prompts,
-    output:
-        update(f"{RUN}/check_prompts/passed"),
-    log:
-        f"{RUN}/logs/allow_training.log",
-    priority: 2
-    localrule: True
-    conda:
-        "../envs/light.yaml"
-    threads: 1
-    resources:
-        mem_mb=100,
-        runtime=5,
-    shell:
-        "touch {output:q} 2> {log:q}"
-
-
-CHECKED = ancient(f"{RUN}/check_prompts/passed")
+    rule allow_training:
+        input:
+            rules.check_prompts.output.prompts,
+        output:
+            touch(missing_permits),
+        log:
+            f"{RUN}/logs/allow_training.log",
+        priority: 2
+        localrule: True
+        conda:
+            "../envs/light.yaml"
+        threads: 1
+        resources:
+            mem_mb=100,
+            runtime=5,
+        shell:
+            "echo 'Images and prompts are checked.' > {log:q}"
 
 
 rule meta_train:
     input:
-        CHECKED,
+        lambda w: ancient(metavl.permit("meta_train", w.language_model)),
         tasks=rules.prepare_tasks.output.tasks,
         language_model=lambda w: metavl.language_model(w.language_model),
     output:
@@ -106,7 +103,7 @@ rule import_meta_trained:
 rule encode_images:
     """Only for a frozen encoder."""
     input:
-        CHECKED,
+        lambda w: ancient(metavl.permit("encode_images", w.encoder)),
         table=lambda w: prepared_table(w.image_set),
         images=lambda w: metavl.data.images(w.image_set).inputs,
         encoder=lambda w: metavl.encoder(w.encoder),
@@ -132,7 +129,7 @@ rule encode_images:
 
 rule align:
     input:
-        CHECKED,
+        lambda w: ancient(metavl.permit("align", w.model)),
         unpack(lambda w: model_inputs(w.model, CAPTIONS)),
         captions=rules.prepare_captions.output.captions,
     output:

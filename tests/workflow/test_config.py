@@ -158,8 +158,8 @@ def test_own_files_count_by_content_not_by_place(archives, tmp_path):
 
 def test_an_unrelated_archive_changes_nothing(archives, tmp_path):
     def settings():
-        config = {"data_root": "own", "metavl": {"tasks": {"names": ["scene_facts"]}}}
-        return Plan(config, ROOT).metavl.prepare_captions().settings
+        config = {"data_root": "own"}
+        return Plan(config, ROOT).metavl.data.prepare_captions().settings
 
     own = shutil.copytree(archives, tmp_path / "own")
     before = settings()

@@ -19,14 +19,14 @@ from lowshot.core.parquet import read_table
 REPORT = {"compare": 1, "write_report": 1}
 METAVL_REPORT = {"table": 11, "figure": 9, **REPORT}
 FROM_SCORES = {"weigh_claims": 1, "audit_images": 1, "tally_judgements": 1, **METAVL_REPORT}
+CHECK = {"check_prompts": 1, "allow_training": 1}
+REALIGNED = {**CHECK, "align": 1, "predict": 3, "score": 1, **FROM_SCORES}
 SAMPLESIZE_REPORT = {"table": 11, "figure": 4, **REPORT}
 
 
 def test_every_table_and_figure_is_made_and_names_its_run(results):
     tables, figures = [*(results / "tables").iterdir()], [*(results / "figures").iterdir()]
-    assert Counter(path.suffix for path in tables) == dict.fromkeys(
-        [".csv", ".md", ".tex"], 11 + 11 + 3
-    )
+    assert Counter(path.suffix for path in tables) == {".csv": 25, ".md": 25, ".tex": 25}
     assert Counter(path.suffix for path in figures) == dict.fromkeys([".pdf", ".png"], 9 + 4 + 1)
     assert all("Run: mini. Not at the paper's scale" in path.read_text() for path in tables)
     assert all(Image.open(path).width > 600 for path in figures if path.suffix == ".png")
@@ -140,19 +140,29 @@ def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
     [
         (
             {"metavl": {"models": {"frozen_a": {"align": {"prefix_learning_rate": 1e-4}}}}},
-            {"align": 1, "predict": 3, "score": 1, **FROM_SCORES},
+            REALIGNED,
         ),
         (
             {"metavl": {"align": {"encoder_learning_rate": 1e-4}}},
-            {"align": 1, "predict": 3, "score": 1, **FROM_SCORES},
+            REALIGNED,
         ),
         ({"metavl": {"models": {"frozen_a": {"label": "Baseline"}}}}, METAVL_REPORT),
+        (
+            {"metavl": {"models": {"new": {}, "frozen_b": {"shots": [2, 3]}}}},
+            REALIGNED | {"predict": 6, "score": 2},
+        ),
         (
             {"samplesize": {"percentages": [100.0, 75, 50, 10, 5]}},
             {"train_classifier": 4, "fit_curves": 4, **SAMPLESIZE_REPORT},
         ),
     ],
-    ids=["one model's rate", "a rate that one model uses", "a label", "a percentage"],
+    ids=[
+        "one model's rate",
+        "a rate that one model uses",
+        "a label",
+        "a model and a shot count",
+        "a percentage",
+    ],
 )
 def test_a_change_of_settings_reruns_what_uses_it(run, change, expected):
     assert run.planned(config=change) == expected

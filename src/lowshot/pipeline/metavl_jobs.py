@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
+from lowshot.core.settings import Settings
 from lowshot.metavl.judgements import FOLDER
 from lowshot.metavl.settings import Align, AlignJob, Encoder
 from lowshot.pipeline.config import merged, validated
@@ -29,7 +31,8 @@ class MetaVLJobs:
         self.data = MetaVLData(self.config, origins)
         self.conditions = Conditions(self.config)
         self.folders = self.data.folders
-        self.judgements = sorted(map(str, Path("results", config.run, FOLDER).glob("*.json")))
+        self._results = f"results/{config.run}"
+        self.judgements = sorted(map(str, Path(self._results, FOLDER).glob("*.json")))
         numbered = [f"table{number}" for number in range(1, 4)]
         self.tables = ["claims", *numbered, *_FURTHER_TABLES, "deviations"]
         self.figures = [*(f"figure{number}" for number in range(1, 9)), "claim_intervals"]
@@ -80,8 +83,11 @@ class MetaVLJobs:
         entries = [self.config.models[model] for model in models]
         return sorted({entry.language_model for entry in entries if entry.meta_trained})
 
+    def _meta_trained_here(self) -> list[str]:
+        return sorted({*self.meta_trained(*self.models)} - {*self.config.meta_trained_from})
+
     def trains_on_tasks(self) -> bool:
-        return bool({*self.meta_trained(*self.models)} - {*self.config.meta_trained_from})
+        return bool(self._meta_trained_here())
 
     def meta_trained_source(self, language_model: str) -> list[str]:
         """The manifest of an existing meta-trained model, or nothing for a state dict."""
@@ -89,6 +95,27 @@ class MetaVLJobs:
         if source.endswith(_STATE_DICT_SUFFIXES) or Path(source).expanduser().is_file():
             return []
         return [self._pretrained.manifest("language_model", source)]
+
+    def permit(self, stage: str, name: str) -> str:
+        """The file that lets a GPU job start. It lies with the results, and moves with them."""
+        settings: Settings = self.config.meta_train
+        if stage == "align":
+            settings = self._align_jobs[name]
+        elif stage == "encode_images":
+            settings = narrowed(self.config.encoders[name], Encoder)
+        return f"{self._results}/{stage}/{name}/permit-{digest(plain(settings))[:8]}"
+
+    def missing_permits(self) -> list[str]:
+        config = self.config
+        frozen = {
+            m.encoder for m in config.models.values() if not config.encoders[m.encoder].trainable
+        }
+        permits = [
+            *(self.permit("meta_train", name) for name in self._meta_trained_here()),
+            *(self.permit("encode_images", name) for name in sorted(frozen)),
+            *(self.permit("align", model) for model in self.models),
+        ]
+        return [permit for permit in permits if not Path(permit).exists()]
 
     def meta_train(self, language_model: str) -> Spec:
         return Spec(plain(self.config.meta_train))
