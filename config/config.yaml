@@ -1,5 +1,6 @@
 # The papers' full scale, and the default of every key. Other configs are merged over this one.
-# Where a value comes from: [paper], the authors' [code], or [ours]. See docs/methods.md.
+# Where a value comes from: [paper], the authors' [code], or [ours]. See docs/metavl.md
+# and docs/sample-size.md.
 
 format: 1 # of this file
 run: paper # results go to results/<run>/
