@@ -1,6 +1,5 @@
 """The questions that a forecast answers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from lowshot.samplesize.forecast.backtest import Backtest, backtest
 from lowshot.samplesize.forecast.cautions import cautions
 from lowshot.samplesize.forecast.fan import HIGH, LOW, MEDIAN, Fan
-from lowshot.samplesize.forecast.model import quantiles_ahead
+from lowshot.samplesize.forecast.model import Model, read_model
 from lowshot.samplesize.forecast.pilot import MAX_SIZE, Floats, Pilot, numbers
 
 if TYPE_CHECKING:
@@ -36,10 +35,10 @@ class Forecast:
         self,
         pilot: Pilot,
         chance: float | None = None,
-        model: Callable[[Pilot], Floats] = quantiles_ahead,
+        model: Model | None = None,
     ) -> None:
-        self.pilot, self.chance, self._model = pilot, chance, model
-        self._fan = Fan.around(pilot, model(pilot), chance)
+        self.pilot, self.chance, self._model = pilot, chance, model or read_model()
+        self._fan = Fan.around(pilot, self._model(pilot), chance)
 
     def columns(self, sizes: ArrayLike) -> dict[str, Floats]:
         """What `at` gives, without the time that pandas takes to load."""

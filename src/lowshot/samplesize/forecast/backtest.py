@@ -1,12 +1,12 @@
 """Trying the forecaster on the pilot itself."""
 
-from collections.abc import Callable
 from typing import TypedDict
 
 import numpy as np
 
 from lowshot.samplesize.forecast.fan import HIGH, LOW, MEDIAN, Fan
-from lowshot.samplesize.forecast.pilot import Floats, Pilot
+from lowshot.samplesize.forecast.model import Model
+from lowshot.samplesize.forecast.pilot import Pilot
 
 _HORIZON = 4
 _PREFERRED_SIZES = 3
@@ -22,7 +22,7 @@ class Backtest(TypedDict):
     coverage: float  # the share of held-out scores inside the 90% interval
 
 
-def backtest(pilot: Pilot, model: Callable[[Pilot], Floats]) -> Backtest | None:
+def backtest(pilot: Pilot, model: Model) -> Backtest | None:
     """None for a pilot of two sizes, which has none to spare."""
     if len(pilot.sizes) < 3:
         return None

@@ -1,0 +1,52 @@
+"""The simple forecasts to beat. Each maps a pilot to a function of size."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lowshot.samplesize.forecast.pilot import Floats, Pilot
+
+Predictor = Callable[[Floats], Floats]
+
+_EXPONENTS = np.geomspace(0.03, 2, 40)
+
+
+def last_value(pilot: Pilot) -> Predictor:
+    return lambda sizes: np.full(len(sizes), pilot.scores[-1])
+
+
+def damped_slope(pilot: Pilot) -> Predictor:
+    """The log error's recent slope, dying away. Its constants were fitted on all the curves."""
+    largest = pilot.sizes[-1]
+    u = pilot.sizes / largest
+    log_errors = np.log(np.maximum(1 - pilot.scores, 0.001))
+    slope, log_error = np.polyfit(np.log(u), log_errors, 1, w=np.sqrt(u**1.5))
+    rate = min(slope, 0) * (1.094 + 3.648 * np.exp(log_error)) - 0.006
+
+    def predict(sizes: Floats) -> Floats:
+        progress = (1 - (sizes / largest) ** -1.092) / 1.092
+        return np.asarray(np.clip(1 - np.exp(log_error + rate * progress), 0, 1))
+
+    return predict
+
+
+def bounded_inverse(pilot: Pilot) -> Predictor:
+    """A - B u^-c with A <= 1 and B >= 0, by least squares with weights u^3 on a grid of c."""
+    largest, y = pilot.sizes[-1], pilot.scores
+    u = pilot.sizes / largest
+    weights = u**3 / np.sum(u**3)
+    x = u ** -_EXPONENTS[:, None]  # (exponents, sizes)
+    centred = x - (x @ weights)[:, None]
+    b = np.maximum(-(centred * y) @ weights / (centred**2 @ weights), 0)
+    a = y @ weights + b * (x @ weights)
+    b = np.where(a > 1, (x * (1 - y)) @ weights / (x**2 @ weights), b)
+    a = np.minimum(a, 1)
+    best = np.argmin((a[:, None] - b[:, None] * x - y) ** 2 @ weights)
+    return lambda sizes: np.clip(a[best] - b[best] * (sizes / largest) ** -_EXPONENTS[best], 0, 1)
+
+
+BASELINES = {
+    "last value": last_value,
+    "bounded INVERSE": bounded_inverse,
+    "damped slope": damped_slope,
+}

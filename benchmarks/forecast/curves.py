@@ -1,0 +1,52 @@
+"""The measured learning curves that the forecaster learns from and is scored on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from lowshot.samplesize.forecast.pilot import Floats, Pilot
+
+# Shares of a curve's largest size, as in Chang et al. (2023).
+PILOT_UP_TO, SCORED_FROM = 0.1, 0.55
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str  # family/dataset/model
+    source: str
+    sizes: Floats
+    scores: Floats  # the mean over seeds
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("/")[0]
+
+    def up_to(self, share: float) -> Pilot | None:
+        kept = self.sizes <= share * self.sizes[-1]
+        return Pilot(self.sizes[kept], self.scores[kept]) if kept.sum() > 1 else None
+
+    @property
+    def pilot(self) -> Pilot:
+        if pilot := self.up_to(PILOT_UP_TO):
+            return pilot
+        raise ValueError(f"{self.name} needs two sizes up to {PILOT_UP_TO:.0%} of its largest")
+
+    @property
+    def scored(self) -> tuple[Floats, Floats]:
+        kept = self.sizes >= SCORED_FROM * self.sizes[-1]
+        return self.sizes[kept], self.scores[kept]
+
+
+def read_curves(path: Path) -> list[Curve]:
+    """From a table with the columns source, curve, size and score."""
+    means = pd.read_csv(path).groupby(["source", "curve", "size"], as_index=False)["score"].mean()
+    return [
+        Curve(name, source, rows["size"].to_numpy(float), rows["score"].to_numpy(float))
+        for (source, name), rows in means.groupby(["source", "curve"])
+    ]
+
+
+def read_folds(path: Path) -> dict[str, int]:
+    """From a table with the columns family and fold."""
+    return dict(pd.read_csv(path, dtype={"family": str})[["family", "fold"]].to_numpy())

@@ -1,0 +1,77 @@
+"""How forecasts are scored. Each curve counts once, and errors are in points of 0.01."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.forecast.baselines import Predictor
+from benchmarks.forecast.curves import Curve
+from lowshot.samplesize.forecast import Forecast
+
+_LEAST_GAIN = 0.02
+_SEARCHED = 2 ** np.arange(0, 20, 0.01)
+_RESAMPLES = 10_000
+
+
+def size_task(curve: Curve) -> tuple[float, float] | None:
+    """The best score up to half the largest size, and the first size that has it.
+
+    None unless that is 2 points above the pilot's best.
+    """
+    target = curve.scores[curve.sizes <= curve.sizes[-1] / 2].max()
+    if target < curve.pilot.scores.max() + _LEAST_GAIN:
+        return None
+    return float(target), float(curve.sizes[np.argmax(curve.scores >= target)])
+
+
+def _near(size: float | None, truth: float) -> float:
+    return 100.0 * (size is not None and truth / 2 <= size <= truth * 2)
+
+
+def score_baseline(curve: Curve, predict: Predictor) -> dict[str, float]:
+    sizes, scores = curve.scored
+    found = {"error": 100 * float(np.abs(predict(sizes) - scores).mean())}
+    if task := size_task(curve):
+        searched = curve.pilot.sizes[-1] * _SEARCHED
+        found["size"] = _near(next(iter(searched[predict(searched) >= task[0]]), None), task[1])
+    return found
+
+
+def score_interval(curve: Curve, fitted: Forecast) -> dict[str, float]:
+    sizes, scores = curve.scored
+    at = fitted.columns(sizes)
+    return {
+        "error": 100 * float(np.abs(at["score"] - scores).mean()),
+        "coverage": 100 * float(np.mean((at["low"] <= scores) & (scores <= at["high"]))),
+        "width": 100 * float(np.mean(at["high"] - at["low"])),
+    }
+
+
+def score_size(curve: Curve, fitted: Forecast) -> dict[str, float]:
+    if not (task := size_task(curve)):
+        return {}
+    needed, truth = fitted.size_for(task[0]), task[1]
+    inside = (needed.low or np.inf) <= truth <= (needed.high or np.inf)
+    return {
+        "size": _near(needed.size, truth),
+        "size too small": 100.0 * ((needed.size or np.inf) < truth / 2),
+        "size out of reach": 100.0 * (needed.size is None),
+        "size in range": 100.0 * inside,
+    }
+
+
+def paired_gain(gains: Sequence[float], families: Sequence[str]) -> dict[str, float]:
+    """The mean gain over curves, with a 95% interval from resampling whole families."""
+    by_family = pd.DataFrame({"gain": gains, "family": families}).groupby("family")["gain"]
+    sums, counts = by_family.sum().to_numpy(), by_family.size().to_numpy()
+    drawn = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
+    low, high = np.quantile(sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1), [0.025, 0.975])
+    return {
+        "gain": sums.sum() / counts.sum(),
+        "low": low,
+        "high": high,
+        "gain, families alike": np.mean(sums / counts),
+        "families won": np.sum(sums > 0),
+        "families": len(sums),
+    }

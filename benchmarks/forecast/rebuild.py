@@ -1,0 +1,60 @@
+"""Trains the forecaster on all the curves given, and writes the file that the package ships."""
+
+import argparse
+import hashlib
+import json
+from pathlib import Path
+
+from benchmarks.forecast.curves import read_curves
+from benchmarks.forecast.examples import make_examples
+from benchmarks.forecast.training import train_model
+from lowshot.core.files import FORMAT, Json, write_text
+from lowshot.samplesize.forecast.model import LEARNT, Model
+
+CREDIT = [
+    "LCDB 1.1: Cheng Yan, Felix Mohr and Tom Viering, 2025. CC BY 4.0. "
+    "doi:10.4121/3bd18108-fad0-4e4c-affd-4341fba99306",
+    "LCDB 1.0: Felix Mohr, Tom Viering, Marco Loog and Jan van Rijn, 2022. MIT. "
+    "github.com/fmohr/lcdb",
+    "Teven Le Scao and Alexander Rush, 2021. Apache-2.0. github.com/TevenLeScao/pet",
+    "Ethan Harvey, Wansu Chen, David Kent and Michael Hughes, 2023. MIT. "
+    "github.com/tufts-ml/extrapolating-classifier-accuracy-to-larger-datasets",
+    "Ernie Chang, Muhammad Hassan Rashid, Pin-Jie Lin, Changsheng Zhao, Vera Demberg, Yangyang Shi "
+    "and Vikas Chandra, 2023. No licence stated. github.com/pjlintw/sample-size",
+]
+
+
+def write_model(path: Path, model: Model, about: Json) -> None:
+    fields = {
+        "format": FORMAT,
+        **about,
+        "centre": model.centre.tolist(),
+        "spread": model.spread.tolist(),
+        "rows": model.rows.tolist(),
+        "networks": [[layer.tolist() for layer in network] for network in model.networks],
+    }
+    lines = (
+        f'"{name}": {json.dumps(value, separators=(",", ":"))}' for name, value in fields.items()
+    )
+    write_text(path, "{\n" + ",\n".join(lines).replace("],[", "],\n[") + "\n}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("curves", type=Path, help="a table of source, curve, size and score")
+    parser.add_argument("--output", type=Path, default=LEARNT)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    curves = read_curves(arguments.curves)
+    model = train_model(curves, make_examples(curves, arguments.seed), arguments.seed)
+    about = {
+        "made_by": f"python -m benchmarks.forecast.rebuild --seed {arguments.seed}",
+        "curves": len(curves),
+        "curves_sha256": hashlib.sha256(arguments.curves.read_bytes()).hexdigest(),
+        "curves_measured_by": CREDIT,
+    }
+    write_model(arguments.output, model, about)
+
+
+if __name__ == "__main__":
+    main()
