@@ -9,7 +9,13 @@ import pandas as pd
 from benchmarks.forecast.baselines import BASELINES
 from benchmarks.forecast.curves import Curve, read_curves, read_folds
 from benchmarks.forecast.examples import make_examples
-from benchmarks.forecast.measures import paired_gain, score_baseline, score_interval, score_size
+from benchmarks.forecast.measures import (
+    paired_gain,
+    score_baseline,
+    score_interval,
+    score_probabilities,
+    score_size,
+)
 from benchmarks.forecast.training import train_model
 from lowshot.samplesize.forecast import Forecast
 from lowshot.samplesize.forecast.model import Model, read_model
@@ -66,7 +72,8 @@ def report(curves: Sequence[Curve], models: Mapping[str, Model]) -> str:
             if (pilot := curve.up_to(share))
         )
     summaries = {name: _summary(scores) for name, scores in parts.items() if len(scores)}
-    return "\n\n".join(map(_table, (methods, gains, summaries)))
+    chances = {"happened": pd.DataFrame(score_probabilities(*fit) for fit in fits).mean()}
+    return "\n\n".join(map(_table, (methods, gains, summaries, chances)))
 
 
 def main() -> None:

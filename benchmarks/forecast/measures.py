@@ -11,6 +11,7 @@ from lowshot.samplesize.forecast import Forecast
 
 _LEAST_GAIN = 0.02
 _SEARCHED = 2 ** np.arange(0, 20, 0.01)
+_CHANCES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _RESAMPLES = 10_000
 
 
@@ -59,6 +60,12 @@ def score_size(curve: Curve, fitted: Forecast) -> dict[str, float]:
         "size out of reach": 100.0 * (needed.size is None),
         "size in range": 100.0 * inside,
     }
+
+
+def score_probabilities(curve: Curve, fitted: Forecast) -> dict[str, float]:
+    """How often the true score was one that had been given at most each chance."""
+    stated = np.array([fitted.probability(y, size) for size, y in zip(*curve.scored, strict=True)])
+    return {f"{chance:.0%}": 100 * float(np.mean(stated <= chance)) for chance in _CHANCES}
 
 
 def paired_gain(gains: Sequence[float], families: Sequence[str]) -> dict[str, float]:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from lowshot.cli.ask import ask
+from lowshot.cli.forecast import forecast
 from lowshot.cli.judge import judge
 from lowshot.cli.score import score
 from lowshot.core.errors import LowshotError
@@ -22,7 +23,7 @@ def lowshot() -> None:
     """Tools beside the workflow, which `snakemake` runs."""
 
 
-for command in (score, ask, judge):
+for command in (forecast, score, ask, judge):
     app.command()(command)
 
 

@@ -55,7 +55,8 @@ def read_scores(cells: Sequence[Cell], name: str = "score") -> list[float]:
         odd, usual = (cells[indices[0]] for indices in sorted((small, large), key=len))
         raise LowshotError(
             f"{odd[0]}: the {name} {odd[1]!r} beside {usual[1]!r} is ambiguous, as one looks like "
-            "a share and the other like a percentage. Use one scale, or add % to each percentage."
+            "a share and the other like a percentage. Use one scale, add % to each percentage, "
+            "or delete the row if it is a total."
         )
     shares = set(small)
     return [float(value if at in shares else value / 100) for at, value in enumerate(values)]

@@ -25,12 +25,23 @@ def _length(pilot: Pilot) -> Iterator[str]:
         )
 
 
+def _recent(pilot: Pilot) -> float:
+    return float(pilot.scores[pilot.doublings > -0.5].mean())
+
+
+def _margin(pilot: Pilot) -> float:
+    """The smallest difference that is not put down to noise."""
+    return max(_LEAST_CHANGE, 2 * min(pilot.noise, _MUCH_NOISE))
+
+
+def at_chance(pilot: Pilot, chance: float | None) -> bool:
+    return chance is not None and _recent(pilot) <= chance + max(_NEAR_CHANCE, _margin(pilot))
+
+
 def _shape(pilot: Pilot, chance: float | None) -> Iterator[str]:
-    scores = pilot.scores
-    recent = scores[pilot.doublings > -0.5].mean()
+    scores, recent, margin = pilot.scores, _recent(pilot), _margin(pilot)
     early = scores[: max(1, len(scores) // 3)].mean()
-    margin = max(_LEAST_CHANGE, 2 * min(pilot.noise, _MUCH_NOISE))
-    if chance is not None and recent <= chance + max(_NEAR_CHANCE, margin):
+    if at_chance(pilot, chance):
         yield (
             f"The pilot is still at chance ({recent:.1%}, against {chance:.1%} for guessing), so "
             "it cannot show when learning will start. Measure larger sizes."

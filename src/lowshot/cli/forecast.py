@@ -1,0 +1,54 @@
+"""`lowshot forecast`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lowshot.data.table_numbers import read_counts, read_scores
+
+
+def _score(option: str, text: str | None) -> float | None:
+    return None if text is None else read_scores([(option, text)])[0]
+
+
+def forecast(
+    file: Annotated[
+        Path, typer.Argument(help="A table with columns `size` and `score`, and perhaps `curve`.")
+    ],
+    at: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="N",
+            help="A size to forecast; repeatable. Default: 2, 5 and 10 times the pilot.",
+        ),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="T", help="A score to reach, such as 0.9 or 90%.")
+    ] = None,
+    chance: Annotated[
+        str | None, typer.Option(metavar="C", help="The score of guessing, such as 0.5.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A .png, .pdf or .svg file to draw.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one object a curve.")] = False,
+) -> None:
+    """Forecast a learning curve from a pilot's scores."""
+    from lowshot.cli.forecast_answer import Answer
+    from lowshot.samplesize.forecast.runs import read_runs
+
+    sizes = [read_counts([("--at", text)])[0] for text in at or []]
+    wanted, guessing = _score("--target", target), _score("--chance", chance)
+    answers = [Answer(runs, sizes, wanted, guessing) for runs in read_runs(file)]
+    if plot:
+        from lowshot.report.forecast_plot import MAX_PANELS, save_forecasts
+
+        save_forecasts(plot, [answer.panel() for answer in answers[:MAX_PANELS]], wanted, guessing)
+        if len(answers) > MAX_PANELS:
+            typer.echo(f"{plot} shows the first {MAX_PANELS} of {len(answers):,} curves.", err=True)
+    if as_json:
+        typer.echo(json.dumps([answer.as_json() for answer in answers], indent=1, allow_nan=False))
+    else:
+        typer.echo("\n\n".join(answer.as_text() for answer in answers))

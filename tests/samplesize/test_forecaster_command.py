@@ -1,0 +1,118 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from lowshot.cli.main import app
+from lowshot.core.errors import LowshotError
+from lowshot.samplesize.forecast import forecast
+
+SIZES, SCORES = [500, 1000, 2000, 4000, 10_000], [0.701, 0.763, 0.804, 0.835, 0.853]
+
+
+def table(header="size,score", row="{n},{y}"):
+    rows = (row.format(n=n, y=y, p=100 * y) for n, y in zip(SIZES, SCORES, strict=True))
+    return "\n".join([header, *rows]) + "\n"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def invoke(content, *options):
+        path = tmp_path / "pilot.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        arguments = ["forecast", str(path), *map(str, options)]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+    return invoke
+
+
+def test_the_json_is_the_python_calls_answer(run):
+    fitted = forecast(SIZES, SCORES)
+    needed = fitted.size_for(0.87)
+    assert json.loads(
+        run(table(), "--json", "--at", "50,000", "--at", "2e4", "--target", "87%")
+    ) == [
+        {
+            "curve": None,
+            "forecasts": fitted.at([50_000, 20_000]).to_dict("records"),
+            "target": {"score": 0.87, "size": needed.size, "low": needed.low, "high": needed.high},
+            "backtest": fitted.backtest,
+            "warnings": [],
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("My pilot\n\n N ;Accuracy (%)", "{n:,};{p:.1f}").translate({44: ".", 46: ","}),
+        table("Train_Size\tACC", "{n:,}\t{p:.1f} %").encode("utf-16"),
+        table("model,size,seed,score", 'bert,"{n:,}",,{y}\n,,,'),
+        table("", '{{"n": {n}.0, "accuracy": {y}}}'),
+    ],
+)
+def test_a_table_gives_the_clean_ones_answer_however_it_was_saved(run, content):
+    assert run(content, "--json") == run(table(), "--json")
+
+
+@pytest.mark.parametrize("column", ["curve", "model"])
+def test_curves_are_kept_apart(run, column):
+    content = table(f"{column},size,score", "z,{n},{y}\na,{n},0.5")
+    rising, flat = json.loads(run(content, "--json", "--chance", 0.5))
+    assert (rising["curve"], flat["curve"]) == ("z", "a")
+    assert rising["forecasts"] == json.loads(run(table(), "--json"))[0]["forecasts"]
+    assert "still at chance" in flat["warnings"][0]
+
+
+def test_the_text_answers_in_plain_words(run):
+    fitted = forecast(SIZES, SCORES)
+    text = run(table(), "--target", 0.87)
+    assert f"needs about {fitted.size_for(0.87).size:,} labels" in text
+    assert f"{fitted.probability(0.87, 50_000):.0%}\n" in text
+    assert f"next 1,000 labels add about {100 * fitted.gain(1_000):.1f} points" in text
+    assert "is out of reach" in run(table(), "--target", 0.999)
+    assert "cannot tell" in run(table(row="{n},0.5"), "--target", 0.9, "--chance", 0.5)
+    assert "beyond the forecaster's tests" in run(table(), "--at", "1e9")
+
+
+def test_a_curves_name_stays_text(run, tmp_path):
+    content = table("curve,size,score", "$\\frac$ <b> 中\x1b]0;x,{n},{y}")
+    assert "$\\frac$ <b> 中 ]0;x:" in run(content, "--plot", tmp_path / "plot.svg")
+    assert "$\\frac$ &lt;b&gt;" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (table() + "20000,\n", [], r"pilot\.csv, line 7: the score ''"),
+        (table() + "20000,86\n", [], "line 7.*ambiguous"),
+        (table() + "Mean,0.8\n", [], "line 7: the size 'Mean'"),
+        (table("size,loss"), [], "no header with the columns size, score"),
+        (table("curve,size,score", "a,{n},{y}") + "b,5,0.5\n", [], "line 7.*'b' is too short"),
+        (table("curve,size,score", "a,{n},{y}") + ",5,0.5\n", [], "line 7.*names no curve"),
+        (table(), ["--target", "high"], "--target: the score 'high'"),
+        (table(), ["--at", "0"], "--at: the size '0'"),
+        (table(), ["--plot", "plot.doc"], "End its name in .png"),
+    ],
+)
+def test_bad_input_is_named(run, content, options, message):
+    with pytest.raises(LowshotError, match=message):
+        run(content, *options)
+
+
+def test_the_command_loads_nothing_heavy_and_fails_in_one_line(tmp_path):
+    def lowshot(name):
+        program = (
+            "import sys; sys.modules.update(torch=None, pandas=None, matplotlib=None);"
+            "from lowshot.cli.main import main; main()"
+        )
+        command = [sys.executable, "-c", program, "forecast", name]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    (tmp_path / "pilot.csv").write_text(table())
+    assert "5 runs at 5 sizes" in lowshot("pilot.csv").stdout
+    failed = lowshot("missing.csv")
+    assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
+    assert "missing.csv cannot be read" in failed.stderr
