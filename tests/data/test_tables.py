@@ -89,6 +89,8 @@ def write_as(path, records):
         pq.write_table(pa.Table.from_pylist(records), path)
     elif path.suffix == ".jsonl":
         path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    elif path.suffix == ".json":
+        path.write_text(json.dumps(records, indent=1))
     elif path.suffix == ".xlsx":
         write_xlsx(path, [[*records[0]], *([*record.values()] for record in records)])
     else:
@@ -96,7 +98,7 @@ def write_as(path, records):
     return Member(path)
 
 
-SUFFIXES = [".csv", ".jsonl", ".parquet", ".xlsx"]
+SUFFIXES = [".csv", ".json", ".jsonl", ".parquet", ".xlsx"]
 RECORDS = [{"N": 10, "Note": "café", "score": 0.5}, {"N": 20, "Note": None, "score": 0.853}]
 
 
@@ -142,6 +144,8 @@ def test_a_name_wins_over_an_alias_and_two_aliases_are_ambiguous(tmp_path):
         ('{"text": "a", "label": 1}\n\n{"text": "b"}\n', "line 3: needs the fields"),
         ('{"text": "a", "label": 1}\n{"text": "b", \n', "line 2: not valid JSON"),
         ('{"text": "a", "label": 1}\n[1]\n', "line 2: not a JSON object"),
+        ('[\n{"text": "a",\n "label": 1},\n{"text": "b"}]', "line 4: needs the fields"),
+        ('[{"text": "a", "label": 1},\n{"text": ', "not valid JSON.*line 2"),
         (b"PAR1 cut short PAR1", "not a readable Parquet"),
         (b"PK\x03\x04 cut short", "not a readable xlsx"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),

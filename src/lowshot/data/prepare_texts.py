@@ -7,10 +7,11 @@ from pathlib import Path
 from lowshot.core.errors import LowshotError
 from lowshot.core.parquet import write_rows
 from lowshot.core.streams import shuffled
+from lowshot.data.decoding import decode
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.names import REVIEW_PATH, table_names
 from lowshot.data.settings import Texts, TextSplits
-from lowshot.data.tables import decode, read_columns
+from lowshot.data.tables import read_columns
 
 
 def class_name(label: str) -> str:

@@ -1,6 +1,5 @@
 """Reading delimited text as people and spreadsheets save it."""
 
-import codecs
 import csv
 import io
 import re
@@ -14,23 +13,6 @@ from lowshot.data.table_columns import ROWS_SEARCHED_FOR_HEADER, Request, Row, p
 _DELIMITERS = ",\t;|"
 _MAX_CELL_CHARACTERS = 10_000_000
 _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
-
-
-def decode(content: bytes, name: object) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        # Windows-1252 text is hardly ever valid UTF-8 by chance; a damaged UTF-8 file mostly is.
-        damaged = content.decode("utf-8", errors="replace")
-        invalid = damaged.count("\ufffd")
-        if len(re.findall(r"[^\0-\x7f]", damaged)) < 2 * invalid:
-            return content.decode("cp1252", errors="replace")
-        line = content.count(b"\n", 0, error.start) + 1
-        raise LowshotError(
-            f"{name}, line {line}: not UTF-8, unlike the rest. Retype it."
-        ) from error
 
 
 def _unquoted_tsv(text: str) -> list[Row] | None:

@@ -1,8 +1,9 @@
-"""Reading the formats whose cells have types (JSON Lines, Parquet, xlsx) as text."""
+"""Reading the formats whose cells have types (JSON, Parquet, xlsx) as text."""
 
 import io
 import json
 import math
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from lowshot.core.errors import LowshotError
 from lowshot.data.table_columns import ROWS_SEARCHED_FOR_HEADER, Request, Row, pick
 from lowshot.data.table_limits import check_size
 
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_ITEM_START = re.compile(r"[^\s,]")
+
 
 def _text(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -22,28 +26,45 @@ def _text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _json_objects(text: str, request: Request) -> Iterator[tuple[int, dict[str, Any]]]:
+def _json_lines(text: str, request: Request) -> Iterator[tuple[int, Any]]:
     # Not splitlines(), which also splits at characters that JSON allows inside a string.
     for line, content in enumerate(io.StringIO(text, newline=None), start=1):
         if not (content := content.lstrip("\ufeff").strip()):
             continue
         try:
-            record = json.loads(content)
+            yield line, json.loads(content)
         except (ValueError, RecursionError) as error:
             raise LowshotError(
                 f"{request.member}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). "
                 "Each line must hold one whole object."
             ) from error
+
+
+def _json_array(text: str, request: Request) -> Iterator[tuple[int, Any]]:
+    """Each item, with the line on which it starts."""
+    try:
+        count = len(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise LowshotError(
+            f"{request.member} is not valid JSON ({error}). Write one list of objects, or one "
+            "object a line."
+        ) from error
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, text.index("[") + 1
+    for _ in range(count):
+        previous, start = start, next(_ITEM_START.finditer(text, end)).start()
+        line += text.count("\n", previous, start)
+        item, end = decoder.raw_decode(text, start)
+        yield line, item
+
+
+def json_rows(text: str, request: Request) -> Iterator[Row]:
+    positions: dict[tuple[str, ...], list[int | None]] = {}
+    records = _json_array if _LIST_OF_OBJECTS.match(text) else _json_lines
+    for line, record in records(text, request):
         if not isinstance(record, dict):
             raise LowshotError(
                 f"{request.member}, line {line}: not a JSON object. Write one object a line."
             )
-        yield line, record
-
-
-def json_lines_rows(text: str, request: Request) -> Iterator[Row]:
-    positions: dict[tuple[str, ...], list[int | None]] = {}
-    for line, record in _json_objects(text, request):
         fields, values = tuple(record), [*record.values()]
         if fields not in positions:
             if not request.is_header(fields):

@@ -6,17 +6,18 @@ from itertools import islice
 
 from lowshot.core.errors import LowshotError
 from lowshot.data import table_limits
+from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
 from lowshot.data.table_columns import Request, Row
-from lowshot.data.table_delimited import decode, delimited_rows
-from lowshot.data.table_typed import json_lines_rows, parquet_rows, xlsx_rows
+from lowshot.data.table_delimited import delimited_rows
+from lowshot.data.table_typed import json_rows, parquet_rows, xlsx_rows
 
-__all__ = ["TABLE_SUFFIXES", "Row", "decode", "read_columns"]
+__all__ = ["TABLE_SUFFIXES", "Row", "read_columns"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 
 _OLD_OR_LOCKED_EXCEL = b"\xd0\xcf\x11\xe0"
-_JSON_OBJECT = re.compile(r'\s*\{\s*"')
+_JSON_OBJECT = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 def _rows(request: Request) -> Iterator[Row]:
@@ -34,7 +35,7 @@ def _rows(request: Request) -> Iterator[Row]:
         )
     text = decode(content, member)
     if name.endswith((".jsonl", ".ndjson", ".json")) or _JSON_OBJECT.match(text):
-        return json_lines_rows(text, request)
+        return json_rows(text, request)
     return delimited_rows(text, request)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
+from lowshot.data.decoding import decode
 from lowshot.data.folder import DatasetFolder, Member
 from lowshot.data.json_records import text_field
 from lowshot.data.names import task_names
-from lowshot.data.tables import decode
 
 # The seed whose test file stands for all: MetaICL writes the same rows for each.
 _TEST_SEED = 100

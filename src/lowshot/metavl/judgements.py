@@ -12,9 +12,9 @@ from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import FORMAT, Json
 from lowshot.core.settings import Seed, Settings
+from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
 from lowshot.data.table_limits import read_within_limit
-from lowshot.data.tables import decode
 
 FOLDER = "judgements"  # under a run; no rule writes or deletes it
 

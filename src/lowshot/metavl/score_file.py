@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from lowshot.core.errors import LowshotError
 from lowshot.data.answers import commonest, listed, read_answers, separators_for
+from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
 from lowshot.data.table_limits import read_within_limit
-from lowshot.data.tables import TABLE_SUFFIXES, decode, read_columns
+from lowshot.data.tables import TABLE_SUFFIXES, read_columns
 from lowshot.metavl import scorers
 from lowshot.metavl.vqa_metric import REFERENCES, vqa_accuracy
 
