@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install gpu-check
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all --resources mem_mb=7000 --configfile config/demo.yaml
@@ -21,6 +21,10 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 install: $(INSTALLED)
+
+# With this machine's own Python if there is no .venv, since a GPU node may have no network.
+gpu-check:
+	HF_HUB_OFFLINE=1 PYTHONPATH=src $(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.gpu.check $(ARGS)
 
 $(INSTALLED): pyproject.toml envs/pins.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -301,13 +301,19 @@ forecast:
   paper: # and `classifier`, `training`, `vocabulary_size` and `lowercase` from `samplesize`
     validation_share: 0.15 # of each subset
 
-# How jobs run. Changing these reruns nothing. Runtimes are requests, in minutes.
+# How jobs run. Changing these reruns nothing. Threads, memory and runtime (minutes) are requests
+# for a whole job; the device batch size is for each of its GPUs. See docs/cluster.md.
 compute:
   precision: auto # bf16 on a GPU that has it, else fp32; or bf16, or fp32
   checkpoint_minutes: 15
-  meta_train: {threads: 4, mem_mb: 24000, runtime: 2880, device_batch_size: 2}
+  # A retry asks for more memory and time, up to these. Give your cluster's limits.
+  max_mem_mb: null
+  max_runtime: 2880
+  meta_train:
+    {gpus: 4, threads: 8, mem_mb: 48000, runtime: 2880, device_batch_size: 2, gradient_checkpointing: false}
+  align:
+    {gpus: 4, threads: 16, mem_mb: 80000, runtime: 2880, device_batch_size: 8, gradient_checkpointing: false}
   encode_images: {threads: 4, mem_mb: 8000, runtime: 240, device_batch_size: 64}
-  align: {threads: 4, mem_mb: 40000, runtime: 2880, device_batch_size: 8}
   predict: {threads: 4, mem_mb: 40000, runtime: 240, device_batch_size: 16}
   eval_text: {threads: 4, mem_mb: 12000, runtime: 240, device_batch_size: 8}
   train_classifier: {threads: 1, mem_mb: 6000, runtime: 2880, device_batch_size: 256}

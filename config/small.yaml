@@ -58,6 +58,7 @@ metavl:
     gqa: {subset: null, test_questions: 120, train_questions: 500}
   embedder: sentence-transformers/all-MiniLM-L6-v2
   evidence:
+    datasets: [vqa]
     text: {seeds: [100, 13, 21], test_rows: 50}
 
 samplesize:
@@ -75,9 +76,9 @@ samplesize:
   fit: {max_evaluations: 5000}
 
 compute:
-  meta_train: {threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 4}
+  meta_train: {gpus: 1, threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 4}
   encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
-  align: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 16}
+  align: {gpus: 1, threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 16}
   predict: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 64}
   eval_text: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}

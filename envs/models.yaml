@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - accelerate==1.16.0
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - numpy==2.4.6

@@ -1,27 +1,28 @@
-import sys
-from functools import cache
+# The plan of this config, and the lookups that rules share.
+
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from lowshot.core.errors import LowshotError
+from lowshot.core.errors import or_exit
 from lowshot.core.settings import NAME_PATTERN
 from lowshot.pipeline.launch import SHELL
 from lowshot.pipeline.metavl_config import CAPTIONS, STANDARD
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, inputs_of
 from lowshot.pipeline.plan import Plan
 
-try:
-    plan = Plan(
-        config,
-        root=Path(str(workflow.current_basedir)).resolve().parent,
-        use_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method,
-    )
-except LowshotError as error:
-    sys.exit(f"lowshot: {error}")
+plan = or_exit(
+    Plan,
+    config,
+    root=Path(str(workflow.current_basedir)).resolve().parent,
+    use_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method,
+)
 
 RUN, PAPERS, compute = plan.results, plan.config.papers, plan.config.compute
 metavl, samplesize, evidence = plan.metavl, plan.samplesize, plan.evidence
+needs, on_gpu = plan.resources.needs, plan.resources.on_gpu
+# Without --cache, a rule that may be cached would print a notice on every call.
+CACHING = workflow.workflow_settings.cache is not None
 
 
 wildcard_constraints:
@@ -38,29 +39,6 @@ wildcard_constraints:
     seed=r"\d+",
     state="before|after",
     step=r"\d+",
-
-
-def or_exit(check):
-    try:
-        return check()
-    except LowshotError as error:
-        sys.exit(f"lowshot: {error}")
-
-
-@cache
-def announce_downloads():
-    if notice := or_exit(plan.download_notice):
-        logger.warning(notice)
-
-
-def locate_papers(_):
-    """An input of the papers' targets, so that only those look for the papers' data."""
-    announce_downloads()
-    return []
-
-
-def forecasts(_):
-    return expand(rules.write_forecast.output, dataset=or_exit(plan.forecast.located))
 
 
 def measured_scores(dataset):

@@ -6,14 +6,14 @@ rule download:
         file=f"{DOWNLOAD_FOLDER}/{{folder}}/{{file}}",
     log:
         f"{DOWNLOAD_FOLDER}/logs/{{folder}}/{{file}}.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=720,
+        **needs(mem_mb=500, runtime=720),
     params:
-        **plan.params(plan.origins.download),
+        **plan.params("download"),
     shell:
         SHELL
 
@@ -24,14 +24,14 @@ rule fetch_model:
     log:
         f"{DOWNLOAD_FOLDER}/logs/models/{{kind}}/{{name}}.log",
     priority: 2
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=360,
+        **needs(mem_mb=1000, runtime=360),
     params:
-        **plan.params(plan.pretrained.fetch_model),
+        **plan.params("fetch_model"),
     shell:
         SHELL
 
@@ -42,14 +42,14 @@ rule generate_data:
         record=f"{RUN}/records/generate_data/{{folder}}.json",
     log:
         f"{RUN}/logs/generate_data/{{folder}}.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **needs(mem_mb=1000, runtime=10),
     params:
-        **plan.params(plan.origins.generate_data),
+        **plan.params("generate_data"),
     shell:
         SHELL
 
@@ -67,10 +67,9 @@ rule prepare_tasks:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=6000,
-        runtime=30,
+        **needs(mem_mb=6000, runtime=30),
     params:
-        **plan.params(metavl.data.prepare_tasks),
+        **plan.params("prepare_tasks"),
     shell:
         SHELL
 
@@ -88,10 +87,9 @@ rule prepare_targets:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        **needs(mem_mb=2000, runtime=30),
     params:
-        **plan.params(metavl.data.prepare_targets),
+        **plan.params("prepare_targets"),
     shell:
         SHELL
 
@@ -109,10 +107,9 @@ rule prepare_captions:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=120,
+        **needs(mem_mb=3000, runtime=120),
     params:
-        **plan.params(metavl.data.prepare_captions),
+        **plan.params("prepare_captions"),
     shell:
         SHELL
 
@@ -131,10 +128,9 @@ rule prepare_questions:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=120,
+        **needs(mem_mb=4000, runtime=120),
     params:
-        **plan.params(metavl.data.prepare_questions),
+        **plan.params("prepare_questions"),
     shell:
         SHELL
 
@@ -151,9 +147,8 @@ rule prepare_texts:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=30,
+        **needs(mem_mb=4000, runtime=30),
     params:
-        **plan.params(samplesize.prepare_texts),
+        **plan.params("prepare_texts"),
     shell:
         SHELL

@@ -14,16 +14,15 @@ rule eval_text:
         record=f"{RUN}/eval_text/{{language_model}}/{{state}}/record.json",
     log:
         f"{RUN}/logs/eval_text/{{language_model}}/{{state}}.log",
+    cache: CACHING
     priority: 3
     conda:
         "../envs/models.yaml"
     threads: compute.eval_text.threads
     resources:
-        mem_mb=compute.eval_text.mem_mb,
-        runtime=compute.eval_text.runtime,
-        gpu=1,
+        **on_gpu(compute.eval_text),
     params:
-        **plan.params(evidence.eval_text),
+        **plan.params("eval_text"),
     shell:
         SHELL
 
@@ -51,10 +50,9 @@ rule score_conditions:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=60,
+        **needs(mem_mb=3000, runtime=60),
     params:
-        **plan.params(evidence.score_conditions),
+        **plan.params("score_conditions"),
     shell:
         SHELL
 
@@ -73,9 +71,8 @@ rule write_evidence:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=10,
+        **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params(plan.report.write_evidence),
+        **plan.params("write_evidence"),
     shell:
         SHELL

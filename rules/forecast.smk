@@ -16,10 +16,9 @@ rule prepare_labels:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=30,
+        **needs(mem_mb=4000, runtime=30),
     params:
-        **plan.params(plan.forecast.prepare_labels),
+        **plan.params("prepare_labels"),
     shell:
         SHELL
 
@@ -37,11 +36,9 @@ rule embed_texts:
         "../envs/models.yaml"
     threads: compute.embed_texts.threads
     resources:
-        mem_mb=compute.embed_texts.mem_mb,
-        runtime=compute.embed_texts.runtime,
-        gpu=1,
+        **on_gpu(compute.embed_texts),
     params:
-        **plan.params(plan.forecast.embed_texts),
+        **plan.params("embed_texts"),
     shell:
         SHELL
 
@@ -59,10 +56,9 @@ rule train_linear:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=120,
+        **needs(mem_mb=4000, runtime=120),
     params:
-        **plan.params(plan.forecast.train_linear),
+        **plan.params("train_linear"),
     shell:
         SHELL
 
@@ -80,11 +76,9 @@ rule train_encoder:
         "../envs/models.yaml"
     threads: compute.train_encoder.threads
     resources:
-        mem_mb=compute.train_encoder.mem_mb,
-        runtime=compute.train_encoder.runtime,
-        gpu=1,
+        **on_gpu(compute.train_encoder),
     params:
-        **plan.params(plan.forecast.train_encoder),
+        **plan.params("train_encoder"),
     shell:
         SHELL
 
@@ -101,11 +95,9 @@ rule train_scratch:
         "../envs/models.yaml"
     threads: compute.train_scratch.threads
     resources:
-        mem_mb=compute.train_scratch.mem_mb,
-        runtime=compute.train_scratch.runtime,
-        gpu=1,
+        **on_gpu(compute.train_scratch),
     params:
-        **plan.params(plan.forecast.train_scratch),
+        **plan.params("train_scratch"),
     shell:
         SHELL
 
@@ -128,9 +120,8 @@ rule write_forecast:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=10,
+        **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params(plan.forecast.write_forecast),
+        **plan.params("write_forecast"),
     shell:
         SHELL

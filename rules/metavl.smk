@@ -20,10 +20,9 @@ rule check_prompts:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=30,
+        **needs(mem_mb=4000, runtime=30),
     params:
-        **plan.params(metavl.check_prompts),
+        **plan.params("check_prompts"),
     shell:
         SHELL
 
@@ -46,8 +45,7 @@ if missing_permits := metavl.missing_permits():
             "../envs/light.yaml"
         threads: 1
         resources:
-            mem_mb=100,
-            runtime=5,
+            **needs(mem_mb=100, runtime=5),
         shell:
             "echo 'Images and prompts are checked.' > {log:q}"
 
@@ -63,16 +61,15 @@ rule meta_train:
         record=f"{RUN}/meta_train/{{language_model}}/record.json",
     log:
         f"{RUN}/logs/meta_train/{{language_model}}.log",
+    cache: CACHING
     priority: 2
     conda:
         "../envs/models.yaml"
     threads: compute.meta_train.threads
     resources:
-        mem_mb=compute.meta_train.mem_mb,
-        runtime=compute.meta_train.runtime,
-        gpu=1,
+        **on_gpu(compute.meta_train, metavl.meta_train_gpus()),
     params:
-        **plan.params(metavl.meta_train),
+        **plan.params("meta_train"),
     shell:
         SHELL
 
@@ -92,10 +89,9 @@ rule import_meta_trained:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=compute.meta_train.mem_mb,
-        runtime=30,
+        **needs(mem_mb=compute.meta_train.mem_mb, runtime=30),
     params:
-        **plan.params(metavl.import_meta_trained),
+        **plan.params("import_meta_trained"),
     shell:
         SHELL
 
@@ -113,16 +109,15 @@ rule encode_images:
         record=f"{RUN}/encode_images/{{encoder}}/{{image_set}}/record.json",
     log:
         f"{RUN}/logs/encode_images/{{encoder}}/{{image_set}}.log",
+    cache: CACHING
     priority: 1
     conda:
         "../envs/models.yaml"
     threads: compute.encode_images.threads
     resources:
-        mem_mb=compute.encode_images.mem_mb,
-        runtime=compute.encode_images.runtime,
-        gpu=1,
+        **on_gpu(compute.encode_images),
     params:
-        **plan.params(metavl.encode_images),
+        **plan.params("encode_images"),
     shell:
         SHELL
 
@@ -138,16 +133,15 @@ rule align:
         record=f"{RUN}/align/{{model}}/record.json",
     log:
         f"{RUN}/logs/align/{{model}}.log",
+    cache: CACHING
     priority: 1
     conda:
         "../envs/models.yaml"
     threads: compute.align.threads
     resources:
-        mem_mb=compute.align.mem_mb,
-        runtime=compute.align.runtime,
-        gpu=1,
+        **on_gpu(compute.align, lambda w: metavl.align_gpus(w.model)),
     params:
-        **plan.params(metavl.align),
+        **plan.params("align"),
     shell:
         SHELL
 
@@ -166,11 +160,9 @@ rule rank_images:
         "../envs/models.yaml"
     threads: compute.encode_images.threads
     resources:
-        mem_mb=compute.encode_images.mem_mb,
-        runtime=compute.encode_images.runtime,
-        gpu=1,
+        **on_gpu(compute.encode_images),
     params:
-        **plan.params(metavl.rank_images),
+        **plan.params("rank_images"),
     shell:
         SHELL
 
@@ -186,14 +178,13 @@ rule predict:
         record=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/record.json",
     log:
         f"{RUN}/logs/predict/{{model}}/{{dataset}}/{{condition}}.log",
+    cache: CACHING
     conda:
         "../envs/models.yaml"
     threads: compute.predict.threads
     resources:
-        mem_mb=compute.predict.mem_mb,
-        runtime=compute.predict.runtime,
-        gpu=1,
+        **on_gpu(compute.predict),
     params:
-        **plan.params(metavl.predict),
+        **plan.params("predict"),
     shell:
         SHELL

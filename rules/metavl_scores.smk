@@ -21,10 +21,9 @@ rule score:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=60,
+        **needs(mem_mb=2000, runtime=60),
     params:
-        **plan.params(metavl.score),
+        **plan.params("score"),
     shell:
         SHELL
 
@@ -43,10 +42,9 @@ rule score_floors:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        **needs(mem_mb=3000, runtime=30),
     params:
-        **plan.params(metavl.score_floors),
+        **plan.params("score_floors"),
     shell:
         SHELL
 
@@ -59,14 +57,14 @@ rule weigh_claims:
         record=f"{RUN}/weigh_claims/record.json",
     log:
         f"{RUN}/logs/weigh_claims.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        **needs(mem_mb=3000, runtime=30),
     params:
-        **plan.params(metavl.weigh_claims),
+        **plan.params("weigh_claims"),
     shell:
         SHELL
 
@@ -80,14 +78,14 @@ rule audit_images:
         record=f"{RUN}/audit_images/record.json",
     log:
         f"{RUN}/logs/audit_images.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        **needs(mem_mb=3000, runtime=30),
     params:
-        **plan.params(metavl.audit_images),
+        **plan.params("audit_images"),
     shell:
         SHELL
 
@@ -101,14 +99,14 @@ rule tally_judgements:
         record=f"{RUN}/tally_judgements/record.json",
     log:
         f"{RUN}/logs/tally_judgements.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        **needs(mem_mb=3000, runtime=30),
     params:
-        **plan.params(metavl.tally_judgements),
+        **plan.params("tally_judgements"),
     shell:
         SHELL
 
@@ -130,9 +128,8 @@ rule pick_examples:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **needs(mem_mb=2000, runtime=10),
     params:
-        **plan.params(metavl.pick_examples),
+        **plan.params("pick_examples"),
     shell:
         SHELL

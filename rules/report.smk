@@ -22,10 +22,9 @@ rule table:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=10,
+        **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params(plan.report.table),
+        **plan.params("table"),
     shell:
         SHELL
 
@@ -43,10 +42,9 @@ rule figure:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **needs(mem_mb=1000, runtime=10),
     params:
-        **plan.params(plan.report.figure),
+        **plan.params("figure"),
     shell:
         SHELL
 
@@ -63,10 +61,9 @@ rule compare:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=10,
+        **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params(plan.report.compare),
+        **plan.params("compare"),
     shell:
         SHELL
 
@@ -85,9 +82,8 @@ rule write_report:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=10,
+        **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params(plan.report.write_report),
+        **plan.params("write_report"),
     shell:
         SHELL

@@ -10,14 +10,14 @@ rule tokenize_texts:
         record=f"{RUN}/tokenize_texts/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/tokenize_texts/{{dataset}}.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **needs(mem_mb=2000, runtime=10),
     params:
-        **plan.params(samplesize.tokenize_texts),
+        **plan.params("tokenize_texts"),
     shell:
         SHELL
 
@@ -31,15 +31,14 @@ rule train_classifier:
         record=f"{RUN}/train_classifier/{{dataset}}/{{percent}}/{{seed}}/record.json",
     log:
         f"{RUN}/logs/train_classifier/{{dataset}}/{{percent}}/{{seed}}.log",
+    cache: CACHING
     conda:
         "../envs/models.yaml"
     threads: compute.train_classifier.threads
     resources:
-        mem_mb=compute.train_classifier.mem_mb,
-        runtime=compute.train_classifier.runtime,
-        gpu=1,
+        **on_gpu(compute.train_classifier),
     params:
-        **plan.params(samplesize.train_classifier),
+        **plan.params("train_classifier"),
     shell:
         SHELL
 
@@ -61,10 +60,9 @@ rule fit_curves:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=120,
+        **needs(mem_mb=1000, runtime=120),
     params:
-        **plan.params(samplesize.fit_curves),
+        **plan.params("fit_curves"),
     shell:
         SHELL
 
@@ -75,13 +73,13 @@ rule fit_published:
         record=f"{RUN}/fit_published/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/fit_published/{{dataset}}.log",
+    localrule: True
     conda:
         "../envs/light.yaml"
     threads: 1
     resources:
-        mem_mb=500,
-        runtime=10,
+        **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params(samplesize.fit_published),
+        **plan.params("fit_published"),
     shell:
         SHELL

@@ -41,7 +41,7 @@ def _summary(scores: pd.DataFrame) -> pd.Series:
 
 
 def _table(rows: Mapping[str, object]) -> str:
-    return str(pd.DataFrame(rows).T.round(2).fillna("").to_markdown())
+    return str(pd.DataFrame(rows).T.round(2).astype(object).fillna("").to_markdown())
 
 
 def report(curves: Sequence[Curve], models: Mapping[str, Model]) -> str:

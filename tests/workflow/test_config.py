@@ -10,8 +10,8 @@ from configs import DEFAULTS, ROOT
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import read_json
 from lowshot.pipeline.config import load_config
-from lowshot.pipeline.fingerprint import fingerprint
 from lowshot.pipeline.plan import Plan
+from lowshot.runner.fingerprint import fingerprint
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,6 @@
 """Align one model on captions."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.align import align
 from lowshot.metavl.settings import AlignJob
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         align(AlignJob(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,13 +1,9 @@
 """Count the test images that alignment saw, and score the others apart."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.audit_images import audit_images
 from lowshot.metavl.settings import AuditJob
 
 
 def main(job: Job) -> None:
     audit_images(AuditJob(**job.settings), job)
-
-
-if __name__ == "__main__":
-    run(main)

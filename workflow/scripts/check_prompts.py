@@ -1,13 +1,9 @@
 """Check that every prompt fits its language model."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.check_prompts import check_prompts
 from lowshot.metavl.settings import CheckPromptsJob
 
 
 def main(job: Job) -> None:
     check_prompts(CheckPromptsJob(**job.settings), job)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lowshot.core.files import write_text
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.report.comparison import FIELDS, compare
 from lowshot.report.results import read_results
 from lowshot.report.table_formats import csv_text
@@ -12,7 +12,3 @@ from lowshot.report.table_formats import csv_text
 def main(job: Job) -> None:
     rows = compare(read_results(job), Path(job.options["published"]))
     write_text(job.outputs["comparison"], csv_text([FIELDS, *rows]))
-
-
-if __name__ == "__main__":
-    run(main)

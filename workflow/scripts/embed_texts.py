@@ -1,6 +1,6 @@
 """Embed a user's texts."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.pilots.embed_texts import embed_texts
 from lowshot.training.devices import compute_for
 
@@ -9,7 +9,3 @@ def main(job: Job) -> None:
     files = job.input("texts"), job.input("model").parent, job.outputs["embeddings"]
     with compute_for(job) as compute:
         embed_texts(job.settings["max_tokens"], *files, compute)
-
-
-if __name__ == "__main__":
-    run(main)

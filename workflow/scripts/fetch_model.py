@@ -1,6 +1,6 @@
 """Fetch one pretrained model."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.fetch_model import fetch_model
 from lowshot.data.settings import FetchModel
 
@@ -8,7 +8,3 @@ from lowshot.data.settings import FetchModel
 def main(job: Job) -> None:
     local = job.folder("local") if job.options["local"] else None
     fetch_model(FetchModel(**job.settings), local, job.outputs["manifest"])
-
-
-if __name__ == "__main__":
-    run(main)

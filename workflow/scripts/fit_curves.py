@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.fit_curves import fit_curves
 from lowshot.samplesize.settings import FitJob
 
@@ -11,7 +11,3 @@ def main(job: Job) -> None:
     table = Path(job.options["file"]) if "file" in job.options else None
     metrics = job.inputs.get("metrics", [])
     fit_curves(FitJob(**job.settings["fit"]), metrics, table, job.outputs["fits"])
-
-
-if __name__ == "__main__":
-    run(main)

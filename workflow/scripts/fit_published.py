@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.fit_published import fit_published
 from lowshot.samplesize.settings import FitJob
 
@@ -10,7 +10,3 @@ from lowshot.samplesize.settings import FitJob
 def main(job: Job) -> None:
     accuracies, tables = (Path(job.options[name]) for name in ("accuracies", "tables"))
     fit_published(FitJob(**job.settings), accuracies, tables, job.outputs["fits"])
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,13 +1,9 @@
 """Generate the stand-in for one dataset."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.generated.generate_data import generate_data
 from lowshot.data.settings import GeneratedData
 
 
 def main(job: Job) -> None:
     generate_data(GeneratedData(**job.settings), job.outputs["folder"])
-
-
-if __name__ == "__main__":
-    run(main)

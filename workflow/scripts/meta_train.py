@@ -1,6 +1,6 @@
 """Meta-train one language model."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.meta_train import meta_train
 from lowshot.metavl.settings import MetaTrain
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         meta_train(MetaTrain(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

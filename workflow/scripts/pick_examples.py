@@ -1,13 +1,9 @@
 """Pick the examples that MetaVL's figures show."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.pick_examples import pick_examples
 from lowshot.metavl.settings import ExamplesJob
 
 
 def main(job: Job) -> None:
     pick_examples(ExamplesJob(**job.settings), job)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,6 +1,6 @@
 """Generate one model's answers to one dataset."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.predict import predict
 from lowshot.metavl.settings import PredictJob
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         predict(PredictJob(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

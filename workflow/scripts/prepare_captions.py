@@ -1,6 +1,6 @@
 """Prepare the captions, and check their images."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.prepare_captions import prepare_captions
 from lowshot.data.settings import Captions
 
@@ -8,7 +8,3 @@ from lowshot.data.settings import Captions
 def main(job: Job) -> None:
     settings = Captions(**job.settings["captions"])
     prepare_captions(settings, job.folder("data"), job.outputs["captions"])
-
-
-if __name__ == "__main__":
-    run(main)

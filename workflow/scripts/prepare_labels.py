@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.labels.prepare_labels import prepare_labels
 from lowshot.data.labels.settings import LabelColumns, TestSplit
 
@@ -11,7 +11,3 @@ def main(job: Job) -> None:
     columns, test = LabelColumns(**job.settings["columns"]), TestSplit(**job.settings["test"])
     outputs = job.outputs["texts"], job.outputs["summary"]
     prepare_labels(columns, test, Path(job.options["file"]), *outputs)
-
-
-if __name__ == "__main__":
-    run(main)

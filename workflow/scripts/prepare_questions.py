@@ -1,6 +1,6 @@
 """Prepare one VQA dataset, and check its images."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.prepare_questions import prepare_questions
 from lowshot.data.settings import OwnQuestions, Questions
 
@@ -8,7 +8,3 @@ from lowshot.data.settings import OwnQuestions, Questions
 def main(job: Job) -> None:
     kind = OwnQuestions if "file" in job.options else Questions
     prepare_questions(kind(**job.settings["questions"]), job)
-
-
-if __name__ == "__main__":
-    run(main)

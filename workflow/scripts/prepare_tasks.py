@@ -1,13 +1,9 @@
 """Prepare the meta-training tasks."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.prepare_tasks import prepare_tasks
 from lowshot.data.settings import Tasks
 
 
 def main(job: Job) -> None:
     prepare_tasks(Tasks(**job.settings["tasks"]), job.folder("data"), job.outputs["tasks"])
-
-
-if __name__ == "__main__":
-    run(main)

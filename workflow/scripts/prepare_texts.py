@@ -1,6 +1,6 @@
 """Prepare one text classification dataset."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.data.prepare_texts import prepare_texts
 from lowshot.data.settings import Texts, TextSplits
 
@@ -8,7 +8,3 @@ from lowshot.data.settings import Texts, TextSplits
 def main(job: Job) -> None:
     texts, splits = Texts(**job.settings["texts"]), TextSplits(**job.settings["splits"])
     prepare_texts(texts, splits, job.folder("data"), job.outputs["texts"])
-
-
-if __name__ == "__main__":
-    run(main)

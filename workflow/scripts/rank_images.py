@@ -1,6 +1,6 @@
 """Find the training images most like each test image."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.rank_images import rank_images
 from lowshot.metavl.settings import Encoder
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         rank_images(Encoder(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,13 +1,9 @@
 """Score one model's predictions."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.score import score
 from lowshot.metavl.settings import ScoreJob
 
 
 def main(job: Job) -> None:
     score(ScoreJob(**job.settings), job)
-
-
-if __name__ == "__main__":
-    run(main)

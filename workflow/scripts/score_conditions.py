@@ -1,13 +1,9 @@
 """Score one model's predictions under the further conditions."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.score_conditions import score_conditions
 from lowshot.metavl.settings import ScoreJob
 
 
 def main(job: Job) -> None:
     score_conditions(ScoreJob(**job.settings), job)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,13 +1,9 @@
 """Score constant answers, and guesses from the first words of a question."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.metavl.score_floors import score_floors
 from lowshot.metavl.settings import FloorsJob
 
 
 def main(job: Job) -> None:
     score_floors(FloorsJob(**job.settings), job)
-
-
-if __name__ == "__main__":
-    run(main)

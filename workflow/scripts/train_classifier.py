@@ -1,6 +1,6 @@
 """Train and test one classifier."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.settings import ClassifierJob
 from lowshot.samplesize.train_classifier import train_classifier
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         train_classifier(ClassifierJob(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,6 +1,6 @@
 """Fine-tune and test an encoder at one size of a user's labels."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.pilots.settings import EncoderJob
 from lowshot.samplesize.pilots.train_encoder import train_encoder
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         train_encoder(EncoderJob(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

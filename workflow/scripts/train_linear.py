@@ -1,6 +1,6 @@
 """Fit and test a linear model at every size of a user's labels."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.pilots.settings import LinearJob
 from lowshot.samplesize.pilots.train_linear import train_linear
 
@@ -8,7 +8,3 @@ from lowshot.samplesize.pilots.train_linear import train_linear
 def main(job: Job) -> None:
     files = job.input("texts"), job.input("embeddings"), job.outputs["scores"]
     train_linear(LinearJob(**job.settings), *files)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,6 +1,6 @@
 """Train and test the paper's classifier at one size of a user's labels."""
 
-from lowshot.core.job import Job, run
+from lowshot.core.job import Job
 from lowshot.samplesize.pilots.settings import ScratchJob
 from lowshot.samplesize.pilots.train_scratch import train_scratch
 from lowshot.training.devices import compute_for
@@ -9,7 +9,3 @@ from lowshot.training.devices import compute_for
 def main(job: Job) -> None:
     with compute_for(job) as compute:
         train_scratch(ScratchJob(**job.settings), job, compute)
-
-
-if __name__ == "__main__":
-    run(main)

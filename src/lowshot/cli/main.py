@@ -1,14 +1,14 @@
 """The entry point."""
 
-import sys
-
 import typer
 
+from lowshot.cli.accept import accept
 from lowshot.cli.ask import ask
 from lowshot.cli.forecast import forecast
 from lowshot.cli.judge import judge
 from lowshot.cli.score import score
-from lowshot.core.errors import LowshotError
+from lowshot.cli.verify import verify
+from lowshot.core.errors import or_exit
 
 app = typer.Typer(
     add_completion=False,
@@ -23,12 +23,9 @@ def lowshot() -> None:
     """Tools beside the workflow, which `snakemake` runs."""
 
 
-for command in (forecast, score, ask, judge):
+for command in (forecast, score, ask, judge, verify, accept):
     app.command()(command)
 
 
 def main() -> None:
-    try:
-        app()
-    except LowshotError as error:
-        sys.exit(f"lowshot: {error}")
+    or_exit(app)

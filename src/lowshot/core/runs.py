@@ -7,6 +7,14 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 
 
+def in_run(recorded: str, run: Path) -> Path:
+    """A recorded path, moved into `run`: the run may have been renamed, or the result cached."""
+    parts = recorded.split("/", 2)
+    if len(parts) == 3 and parts[0] == "results" and parts[1] != "downloads":
+        return run / parts[2]
+    return Path(recorded)
+
+
 class Run:
     def __init__(self, folder: Path) -> None:
         if not (folder / "logs").is_dir() and not any(folder.glob("*/*/record.json")):
@@ -29,7 +37,4 @@ class Run:
 
     def path(self, recorded: str) -> Path:
         """A path in a record, which is relative to the folder that holds results/."""
-        parts = Path(recorded).parts
-        if parts[:1] == ("results",) and parts[1] != "downloads":
-            return self.folder.joinpath(*parts[2:])  # the run may have been renamed
-        return self.folder.absolute().parent.parent / recorded
+        return self.folder.absolute().parent.parent / in_run(recorded, self.folder.absolute())

@@ -36,4 +36,9 @@ class Execution(Settings):
     threads: PositiveInt = 1
     precision: Precision = "auto"
     device_batch_size: PositiveInt = 32
+    gradient_checkpointing: bool | None = None  # None where the stage has no such setting
     checkpoint_minutes: float = 15
+    budget: str | None = None  # the key under `compute` that these come from
+    # With several GPUs: this process's number, and where the processes find each other.
+    rank: int = 0
+    meeting_file: str | None = None

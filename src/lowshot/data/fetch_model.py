@@ -14,6 +14,11 @@ from lowshot.data.settings import FetchModel, ModelKind
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
 _EXPORTS = ("onnx/*", "openvino/*", "coreml/*", ".*")
+_PROBE_SECONDS = 15
+
+WAYS_ROUND_THE_HUB = (
+    "Check the model's name, set HF_ENDPOINT to a mirror of the hub, or give a folder instead."
+)
 
 
 def needed_files(names: Sequence[str], kind: ModelKind) -> list[str]:
@@ -49,6 +54,14 @@ def _copy(source: Path, kind: ModelKind, target: Path) -> list[str]:
     return names
 
 
+def hub_refusal(repository: str, revision: str | None) -> str | None:
+    try:
+        huggingface_hub.model_info(repository, revision=revision, timeout=_PROBE_SECONDS)
+    except Exception as error:  # as in `_download`
+        return str(error).partition("\n")[0] or type(error).__name__
+    return None
+
+
 def _download(settings: FetchModel, target: Path) -> tuple[str, list[str]]:
     repository = settings.repository
     try:
@@ -59,7 +72,6 @@ def _download(settings: FetchModel, target: Path) -> tuple[str, list[str]]:
     # The hub's client raises its HTTP library's errors as they are, with no common base.
     except Exception as error:
         raise LowshotError(
-            f"could not fetch the model {repository}: {error}\n"
-            "Check its name, set HF_ENDPOINT to a mirror of the hub, or give a folder instead."
+            f"could not fetch the model {repository}: {error}\n" + WAYS_ROUND_THE_HUB
         ) from error
     return info.sha, names

@@ -114,6 +114,8 @@ def align(job_settings: AlignJob, job: Job, compute: Compute) -> None:
         "an image with its caption",
         "Lower the encoder's `grid`, or metavl.align.max_caption_tokens.",
     )
+    if job.execution.gradient_checkpointing:
+        model.recompute_activations()
     rows = read_table(job.input("captions"), "train").to_pylist()
     rows = shuffled(rows, math.ceil(settings.caption_share * len(rows)), settings.seed, "share")
     tokenizer = Tokenizer(job.input("language_model").parent)
@@ -129,13 +131,15 @@ def align(job_settings: AlignJob, job: Job, compute: Compute) -> None:
         make_optimizer(model, settings),
         Schedule(steps, settings.decay_steps or steps, settings.clip_norm),
         compute,
-        Checkpoint.of(job),
+        Checkpoint.of(job, compute.team),
         Validation(
             lambda: mean_loss(objective, by_length, compute),
             settings.validate_every_steps,
             keep_best=settings.keep == "best",
         ),
     ).run()
+    if not compute.team.leads:
+        return
 
     check = image_check(objective, validation, compute)
     _log.info(

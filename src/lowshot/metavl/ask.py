@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 from lowshot.core.job import Job
@@ -47,7 +49,8 @@ def _job(run: Run, model: str, threads: int) -> Job:
     inputs["aligned"] = [run.folder / "align" / model / "weights.safetensors"]
     if missing := [path for paths in inputs.values() for path in paths if not path.exists()]:
         raise LowshotError(f"{model} needs {missing[0]}. Copy it here, or run the workflow again.")
-    return Job("predict", {}, "", inputs, {}, Execution(gpus=1, threads=threads), {"images": "."})
+    execution = Execution(gpus=int(torch.cuda.is_available()), threads=threads)
+    return Job("predict", {}, "", inputs, {}, execution, {"images": "."})
 
 
 def ask(run: Run, model_name: str, query: Json, shots: Sequence[Json], threads: int) -> str:

@@ -63,12 +63,17 @@ def encode_images(settings: Encoder, job: Job, compute: Compute) -> None:
     images = sorted(set(read_table(job.input("table"))["image"].to_pylist()))
     live = live_features(settings, job).to(compute.device)
     progress, done = Progress("images", len(images)), 0
-    with atomic(job.outputs["features"]) as partial, torch.no_grad(), compute.autocast():
-        shape = (len(images), live.tokens, live.width)
-        stored = np.lib.format.open_memmap(partial, "w+", np.float16, shape)
+    header = {
+        "descr": "<f2",
+        "fortran_order": False,
+        "shape": (len(images), live.tokens, live.width),
+    }
+    # Not a memory map, which meets a full disk with a crash.
+    with atomic(job.outputs["features"]) as partial, partial.open("wb") as stored:
+        np.lib.format.write_array_header_1_0(stored, header)
         for batch in chunks(images, compute.execution.device_batch_size):
-            stored[done : done + len(batch)] = live(batch).half().cpu().numpy()
+            with torch.no_grad(), compute.autocast():
+                stored.write(live(batch).half().cpu().numpy().tobytes())
             done += len(batch)
             progress.update(done)
-        stored.flush()
     write_json(job.outputs["index_file"], {"images": images})

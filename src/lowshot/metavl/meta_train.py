@@ -16,6 +16,7 @@ from lowshot.metavl.settings import MetaTrain
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
 from lowshot.training.loop import Schedule, Trainer
+from lowshot.training.recompute import recompute_blocks
 from lowshot.training.weights import save_weights
 
 
@@ -50,6 +51,8 @@ def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
     model.require_fit(
         settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
     )
+    if job.execution.gradient_checkpointing:
+        recompute_blocks(model)
     rows = read_table(job.input("tasks")).to_pylist()
     episodes = Episodes(rows, settings, Tokenizer(folder).encode)
     history = Trainer(
@@ -58,8 +61,10 @@ def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
         torch.optim.Adam(model.parameters(), settings.learning_rate, settings.betas, fused=True),
         Schedule(settings.steps, decay_steps=settings.steps, clip_norm=settings.clip_norm),
         compute,
-        Checkpoint.of(job),
+        Checkpoint.of(job, compute.team),
     ).run()
+    if not compute.team.leads:
+        return
     save_weights(job.outputs["weights"], model, job.settings)
     first_batch = map(episodes.members, episodes.queries(0))
     shortest = min(first_batch, key=lambda members: sum(len(row["input"]) for row in members))

@@ -12,6 +12,7 @@ from lowshot.metavl.features import Features, features_for
 from lowshot.metavl.language_model import LanguageModel
 from lowshot.metavl.settings import Align, AlignJob, Prefix
 from lowshot.training.devices import Compute
+from lowshot.training.recompute import recompute_blocks
 from lowshot.training.weights import load_weights, saved_settings
 
 # Above this, frozen weights are held in the compute precision, which halves GPT-J's 24 GB.
@@ -47,6 +48,12 @@ class VisionLanguageModel(nn.Module):
             if isinstance(module, nn.BatchNorm2d):
                 module.train(mode and self._settings.live_batch_norm)
         return self
+
+    def recompute_activations(self) -> None:
+        recompute_blocks(self.language_model)
+        # A second pass would update live statistics twice.
+        if not self._settings.live_batch_norm:
+            recompute_blocks(self.features)
 
     def image_tokens(self, images: Sequence[str]) -> Tensor:
         """(images, tokens, the language model's width), like its word embeddings."""

@@ -10,9 +10,10 @@ from lowshot.core.progress import Progress
 from lowshot.metavl.generation import Decoding, generate
 from lowshot.metavl.language_model import Tokenizer
 from lowshot.metavl.model import load_aligned
-from lowshot.metavl.prompts import conversation, require_fit
+from lowshot.metavl.prompts import Conversation, conversation, require_fit
 from lowshot.metavl.settings import PredictJob
 from lowshot.metavl.shots import QuestionSet, Showing
+from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
 from lowshot.training.loop import chunks
 
@@ -21,8 +22,13 @@ _QUESTION_FIELDS = ("image", "question", "answer", "answers", "answer_type")
 
 
 class _Answerer:
-    def __init__(self, settings: PredictJob, job: Job, compute: Compute) -> None:
+    def __init__(self, settings: PredictJob, job: Job, compute: Compute, key: str) -> None:
         self._settings, self._compute = settings, compute
+        self._checkpoint = Checkpoint(job.checkpoint, key, job.execution.checkpoint_minutes)
+        # (question, shot count) -> answer
+        self._done: dict[tuple[str, int], str] = (self._checkpoint.load() or {}).get("answers", {})
+        if self._done:
+            _log.info("Resuming after %d answers", len(self._done))
         self._model = load_aligned(job, compute)
         self._tokenizer = Tokenizer(job.input("language_model").parent)
         questions, ranked = QuestionSet(job.input("questions")), job.optional_input("neighbours")
@@ -30,9 +36,7 @@ class _Answerer:
         neighbours = read_json(ranked)["neighbours"] if ranked else None
         self.showing = Showing(settings, questions, neighbours)
 
-    def _outputs(
-        self, shots: Sequence[Sequence[Json]], shot_counts: Sequence[int]
-    ) -> dict[tuple[str, int], str]:
+    def _answer(self, shots: Sequence[Sequence[Json]], shot_counts: Sequence[int]) -> None:
         settings, model, tokenizer = self._settings, self._model, self._tokenizer
         conversations = [
             conversation(settings.prompt, tokenizer.encode, self.showing.query(question), shown)
@@ -45,10 +49,14 @@ class _Answerer:
                 model.language_model.context,
                 f"question {each.id} of {settings.dataset}, at {most} shots,",
             )
-        decoding = Decoding.of(settings, tokenizer.end)
         conversations.sort(key=lambda each: len(each.query.after))  # less padding
-        outputs: dict[tuple[str, int], str] = {}
-        progress = Progress("answers", len(conversations) * len(shot_counts))
+        left = [c for c in conversations if any((c.id, n) not in self._done for n in shot_counts)]
+        with self._checkpoint.deferring_sigterm():
+            self._generate(left, shot_counts)
+
+    def _generate(self, conversations: Sequence[Conversation], shot_counts: Sequence[int]) -> None:
+        model, decoding = self._model, Decoding.of(self._settings, self._tokenizer.end)
+        progress, asked_so_far = Progress("questions", len(conversations)), 0
         # Padding would use up a window of attention, and so change the answers.
         size = 1 if model.language_model.windowed else self._compute.execution.device_batch_size
         for batch in chunks(conversations, size):
@@ -56,14 +64,15 @@ class _Answerer:
                 generated = generate(model, batch, shot_counts, decoding)
             for count, answers in generated.items():
                 for asked, tokens in zip(batch, answers, strict=True):
-                    outputs[asked.id, count] = tokenizer.decode(tokens)
-            progress.update(len(outputs))
-        return outputs
+                    self._done[asked.id, count] = self._tokenizer.decode(tokens)
+            asked_so_far += len(batch)
+            progress.update(asked_so_far)
+            self._checkpoint.save_if_due(lambda: {"answers": self._done})
 
     def rows(self, shot_counts: Sequence[int]) -> dict[int, list[Json]]:
         """`shot_counts` are nested: they share one set of demonstrations."""
         shots = [self.showing.demonstrations(each, max(shot_counts)) for each in self._test]
-        outputs = self._outputs(shots, shot_counts)
+        self._answer(shots, shot_counts)
 
         def row(question: Json, shown: Sequence[Json]) -> Json:
             return {
@@ -74,7 +83,7 @@ class _Answerer:
                 "shot_ids": [shot["id"] for shot in shown],
                 "shot_answers": [shot["answer"] for shot in shown],
                 "shown_image": self.showing.query(question)["image"],
-                "prediction": outputs[question["id"], len(shown)],
+                "prediction": self._done[question["id"], len(shown)],
                 **{field: question[field] for field in _QUESTION_FIELDS},
             }
 
@@ -95,7 +104,7 @@ def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
     missing = [count for count, file in files.items() if not file.exists()]
     _log.info("Shot counts to generate: %s", missing)
     if missing:
-        answerer = _Answerer(settings, job, compute)
+        answerer = _Answerer(settings, job, compute, key)
         for counts in answerer.showing.nested_counts(missing):
             for count, rows in answerer.rows(counts).items():
                 write_json_lines(files[count], rows)

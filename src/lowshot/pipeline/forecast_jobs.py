@@ -3,12 +3,12 @@
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.data.labels.settings import LabelColumns
-from lowshot.pipeline.fingerprint import PACKAGE
 from lowshot.pipeline.pretrained import Pretrained
 from lowshot.pipeline.settings import Config
 from lowshot.pipeline.spec import Spec, narrowed, plain
 from lowshot.pipeline.stamps import Stamps
 from lowshot.pipeline.user_file import reading_file
+from lowshot.runner.fingerprint import PACKAGE
 from lowshot.samplesize.pilots.settings import FineTuning, Linear, Questions
 
 # What the forecaster has learnt. A job that forecasts depends on it as on code.

@@ -2,85 +2,101 @@
 
 import json
 import shlex
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from lowshot.core.digests import canonical_json
-from lowshot.core.settings import Execution
-from lowshot.pipeline.fingerprint import PACKAGE, fingerprint
-from lowshot.pipeline.settings import Compute
+from lowshot.pipeline.resources import Resources
 from lowshot.pipeline.spec import Spec, plain
+from lowshot.runner.accepted import Accepted
+from lowshot.runner.fingerprint import PACKAGE, fingerprint
 
 # `shell:`, since a `script:` rule runs again whenever its file is touched or cloned.
-SHELL = "{params.command} {params.code} {params.settings:q} > {log:q} 2>&1"
+SHELL = "{params.command.line} {params.code} {params.settings:q} > {log:q} 2>&1"
 
 # A checksum or a revision pins what these fetch, so no change of code fetches it again.
-_FETCHING_STAGES = ("download", "fetch_model")
-_SHARED_BUDGETS = {"rank_images": "encode_images"}
+FETCHING_STAGES = ("download", "fetch_model")
+
+Wildcards = Mapping[str, str]
 
 
-@dataclass(frozen=True)
+class Command(dict[str, str]):
+    """Empty as JSON, so that paths and hardware stay out of the keys of Snakemake's cache."""
+
+    def __init__(self, line: str) -> None:
+        self.line = line
+
+
 class Launcher:
-    scripts: Path
-    compute: Compute
-    python: str
-    environment: dict[str, str]
+    def __init__(
+        self,
+        spec: Callable[[str, Wildcards], Spec],
+        scripts: Path,
+        run: Path,
+        resources: Resources,
+        python: str,
+    ) -> None:
+        self._spec, self._scripts, self._run = spec, scripts, run
+        self._resources, self._python = resources, python
+        self.accepted = Accepted(run)
+        self._fingerprints: dict[tuple[Path, ...], str] = {}
 
-    def params(self, stage: Callable[..., Spec]) -> dict[str, Callable[..., str]]:
-        """`stage` has the stage's name, and takes its rule's wildcards."""
-        name = stage.__name__
-        script = self.scripts / f"{name}.py"
-        spec = cache(stage)
+    def fingerprint(self, stage: str, wildcards: Wildcards) -> str:
+        sources = (self._scripts / f"{stage}.py", *self._spec(stage, wildcards).sources)
+        if sources not in self._fingerprints:
+            self._fingerprints[sources] = fingerprint(sources)
+        return self._fingerprints[sources]
 
-        def code(wildcards: Any) -> str:
-            if name in _FETCHING_STAGES:
-                return "none"
-            return fingerprint([script, *spec(**wildcards).sources])
+    def code(self, stage: str, wildcards: Wildcards) -> str:
+        if stage in FETCHING_STAGES:
+            return "none"
+        return self.accepted.counts_as(stage, self.fingerprint(stage, wildcards))
+
+    def params(self, stage: str) -> dict[str, Callable[..., object]]:
+        def spec(wildcards: Any) -> Spec:
+            return self._spec(stage, dict(wildcards.items()))
 
         # Snakemake does not track a param that takes `input`, so paths and hardware go here.
-        def command(wildcards: Any, input: Any, output: Any, threads: int, resources: Any) -> str:
-            job = spec(**wildcards)
+        def command(
+            wildcards: Any, input: Any, output: Any, threads: int, resources: Any
+        ) -> Command:
+            job = spec(wildcards)
+            execution = self._resources.execution(stage, threads, resources.get("gpu", 0))
             wiring = {
-                "stage": name,
+                "script": str(self._scripts / f"{stage}.py"),
+                "sources": [*map(str, job.sources)],
+                "run": str(self._run),
+                "wildcards": dict(wildcards.items()),
                 "inputs": {
                     key: [paths] if isinstance(paths, str) else [*paths]
                     for key, paths in input.items()
                 },
                 "outputs": dict(output.items()),
-                "execution": plain(self._execution(name, threads, resources.get("gpu", 0))),
-                "options": job.options | job.choices,
+                "execution": plain(execution),
+                "options": job.options,
+                "choices": job.choices,
             }
-            offline = {} if name in _FETCHING_STAGES else {"HF_HUB_OFFLINE": "1"}
-            variables = [f"{key}={value}" for key, value in (self.environment | offline).items()]
+            variables = [f"{key}={value}" for key, value in _environment(stage).items()]
             # -P keeps the working folder off the import path.
-            python = [self.python, "-P", "-m", "lowshot.core.start"]
-            return shlex.join(["env", *variables, *python, str(script), json.dumps(wiring)])
+            python = [self._python, "-P", "-m", "lowshot.runner"]
+            return Command(shlex.join(["env", *variables, *python, json.dumps(wiring)]))
 
         return {
-            "settings": lambda wildcards: canonical_json(spec(**wildcards).settings),
-            # Not in SHELL: it is here for Snakemake to notice a change.
-            "choices": lambda wildcards: canonical_json(spec(**wildcards).choices),
-            "code": code,
+            "settings": lambda wildcards: canonical_json(spec(wildcards).settings),
+            # Not in SHELL: for Snakemake to notice a change, and for its cache to tell jobs apart.
+            "job": lambda wildcards: canonical_json(
+                [stage, dict(wildcards.items()), spec(wildcards).choices]
+            ),
+            "code": lambda wildcards: self.code(stage, dict(wildcards.items())),
             "command": command,
         }
 
-    def _execution(self, stage: str, threads: int, gpus: int) -> Execution:
-        execution = Execution(
-            gpus=gpus,
-            threads=threads,
-            precision=self.compute.precision,
-            checkpoint_minutes=self.compute.checkpoint_minutes,
-        )
-        if budget := getattr(self.compute, _SHARED_BUDGETS.get(stage, stage), None):
-            return execution.model_copy(update={"device_batch_size": budget.device_batch_size})
-        return execution
 
-
-def job_environment() -> dict[str, str]:
+def _environment(stage: str) -> dict[str, str]:
     variables = {"DISABLE_SAFETENSORS_CONVERSION": "1", "TOKENIZERS_PARALLELISM": "false"}
+    if stage not in FETCHING_STAGES:
+        variables["HF_HUB_OFFLINE"] = "1"
     # Jobs must run the code that was fingerprinted, also in a conda environment that lacks it.
     if PACKAGE.parent.name == "src":
         variables["PYTHONPATH"] = str(PACKAGE.parent)

@@ -154,6 +154,15 @@ class MetaVLJobs:
     def align(self, model: str) -> Spec:
         return Spec(plain(self._align_jobs[model]), {"images": self.data.images(CAPTIONS).folder})
 
+    def meta_train_gpus(self) -> int:
+        """No more than there are examples in a batch."""
+        return min(self._compute.meta_train.gpus, self.config.meta_train.batch_size)
+
+    def align_gpus(self, model: str) -> int:
+        """Live BatchNorm statistics would depend on the number, so they take one."""
+        align = self._align_jobs[model].align
+        return 1 if align.live_batch_norm else min(self._compute.align.gpus, align.batch_size)
+
     def check_prompts(self) -> Spec:
         return Spec(plain(self.conditions.checks()))
 

@@ -43,8 +43,6 @@ class Origins:
         self._config, self.stamps = config, stamps
         self._root = Path(config.data_root).expanduser() if config.data_root else None
         self._own_folders: dict[str, DatasetFolder] = {}
-        if self._root and not self._root.is_dir():
-            raise LowshotError(f"data_root is {self._root}, which is not a folder.")
 
     def is_own(self, dataset: str) -> bool:
         return bool(self._root and (self._root / dataset).is_dir())
@@ -66,6 +64,8 @@ class Origins:
         return self._made(dataset, self._source_names(dataset, images=True))
 
     def own(self, dataset: str) -> DatasetFolder | None:
+        if self._root and not self._root.is_dir():
+            raise LowshotError(f"data_root is {self._root}, which is not a folder.")
         if self._root and self.is_own(dataset) and dataset not in self._own_folders:
             self._own_folders[dataset] = DatasetFolder(self._root / dataset)
         return self._own_folders.get(dataset)

@@ -1,7 +1,9 @@
 """Everything that the Snakefile asks of a config."""
 
+import json
 import sys
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,14 @@ from lowshot.core.errors import LowshotError
 from lowshot.pipeline.config import load_config, read_defaults
 from lowshot.pipeline.evidence_jobs import EvidenceJobs
 from lowshot.pipeline.forecast_jobs import ForecastJobs
-from lowshot.pipeline.launch import Launcher, job_environment
+from lowshot.pipeline.launch import Launcher, Wildcards
 from lowshot.pipeline.metavl_jobs import MetaVLJobs
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
 from lowshot.pipeline.pretrained import Pretrained
 from lowshot.pipeline.report_jobs import ReportJobs
+from lowshot.pipeline.resources import Resources
 from lowshot.pipeline.samplesize_jobs import SampleSizeJobs
+from lowshot.pipeline.spec import Spec
 from lowshot.pipeline.stamps import Stamps
 
 
@@ -24,7 +28,8 @@ class Plan:
         defaults = read_defaults(root / "config")
         self.config = config = load_config(defaults, overrides)
         self.results = f"results/{config.run}"
-        stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
+        self.overrides = json.loads(json.dumps(overrides, default=str))
+        self.stamps = stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
         self.origins = Origins(config, stamps)
         self.pretrained = Pretrained(stamps)
         self.metavl = MetaVLJobs(config, self.origins, self.pretrained)
@@ -41,12 +46,45 @@ class Plan:
             self.evidence,
             published / "tables.csv",
         )
-        python = "python" if use_conda else sys.executable
-        launcher = Launcher(
-            root / "workflow" / "scripts", config.compute, python, job_environment()
+        self.resources = Resources(config.compute)
+        self.launcher = Launcher(
+            self.spec,
+            root / "workflow" / "scripts",
+            Path(self.results),
+            self.resources,
+            python="python" if use_conda else sys.executable,
         )
-        self.params = launcher.params
-        self._manifests = self.metavl.manifests() if "metavl" in config.papers else []
+        self.params = self.launcher.params
+        self._specs: dict[tuple[object, ...], Spec] = {}
+
+    def spec(self, stage: str, wildcards: Wildcards) -> Spec:
+        """From the method that has the stage's name. Raises LookupError if there is no such job."""
+        key = (stage, *sorted(wildcards.items()))
+        if key not in self._specs:
+            owners = (self, self.origins, self.metavl.data, self.metavl, self.evidence)
+            for owner in (*owners, self.samplesize, self.forecast, self.report):
+                if hasattr(owner, stage):
+                    self._specs[key] = getattr(owner, stage)(**wildcards)
+                    break
+        return self._specs[key]
+
+    def gpus(self, stage: str, wildcards: Wildcards) -> int:
+        """What a job of a GPU stage asks for."""
+        if stage == "align":
+            return self.metavl.align_gpus(wildcards["model"])
+        return self.metavl.meta_train_gpus() if stage == "meta_train" else 1
+
+    def draws(self, stage: str) -> bool:
+        return hasattr(self.report, stage) or stage == "write_forecast"
+
+    @cached_property
+    def _manifests(self) -> list[str]:
+        return self.metavl.manifests() if "metavl" in self.config.papers else []
+
+    def fetch_model(self, kind: str, name: str) -> Spec:
+        if (kind, name) not in self.pretrained.specs:  # its file is itself the target
+            self.metavl.manifests()
+        return self.pretrained.specs[kind, name]
 
     def locate_papers(self) -> list[str]:
         """Find the papers' data, and give the files that rules must make first.
@@ -64,14 +102,14 @@ class Plan:
                 f"data_root is {config.data_root}, which has none of the folders "
                 f"{', '.join(folders)}. Give the folder that holds them."
             )
-        return inputs
+        return inputs + self._manifests
 
     def download_notice(self) -> str | None:
         """What a whole run of the papers would still download."""
         missing = [path for path in map(Path, self.locate_papers()) if not path.exists()]
-        files = [path for path in missing if path.is_relative_to(DOWNLOAD_FOLDER)]
+        files = [path for path in missing if path.parent.parent == Path(DOWNLOAD_FOLDER)]
         sizes = [self.origins.source(path.parent.name, path.name).bytes for path in files]
-        models = [path.parent.name for path in map(Path, self._manifests) if not path.exists()]
+        models = [path.parent.name for path in missing if str(path) in self._manifests]
         hub = [name.replace("--", "/") for name in models if not name.startswith("folder-")]
         lines = []
         if files:
@@ -82,3 +120,12 @@ class Plan:
         if hub:
             lines.append(f"Models to download: {', '.join(hub)}.")
         return "\n".join(lines) or None
+
+    def cpu_notice(self, cause: str, papers: bool) -> str:
+        notice = f"{cause}, so all jobs use the CPU."
+        if papers and any(map(self.report.is_full_size, self.config.papers)):
+            notice += (
+                " WARNING: this run is at the papers' scale, which would take a CPU months or "
+                "more. config/small.yaml is sized for a CPU."
+            )
+        return notice

@@ -15,7 +15,7 @@ _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revisio
 class Pretrained:
     def __init__(self, stamps: Stamps) -> None:
         self._stamps = stamps
-        self._specs: dict[tuple[str, str], Spec] = {}
+        self.specs: dict[tuple[str, str], Spec] = {}
 
     def manifest(self, kind: ModelKind, source: str) -> str:
         """The file that `fetch_model` makes for a folder, or for `name` or `name@revision`."""
@@ -25,14 +25,11 @@ class Pretrained:
             visible = sorted(f for f in files if not any(p.startswith(".") for p in f.parts))
             name = f"folder-{self._stamps.of_files(folder / file for file in visible)}"
             settings = FetchModel(kind=kind, repository=None, revision=None)
-            self._specs[kind, name] = Spec(plain(settings), options={"local": str(folder)})
+            self.specs[kind, name] = Spec(plain(settings), options={"local": str(folder)})
         elif hub := _HUB_NAME.fullmatch(source):
             name = source.replace("/", "--")
             settings = FetchModel.model_validate({"kind": kind, **hub.groupdict()})
-            self._specs[kind, name] = Spec(plain(settings), options={"local": None})
+            self.specs[kind, name] = Spec(plain(settings), options={"local": None})
         else:
             raise LowshotError(f"the model {source!r} is neither a folder nor a name on the hub.")
         return f"{DOWNLOAD_FOLDER}/models/{kind}/{name}/manifest.json"
-
-    def fetch_model(self, kind: str, name: str) -> Spec:
-        return self._specs[kind, name]

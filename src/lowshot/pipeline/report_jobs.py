@@ -6,18 +6,20 @@ from pathlib import Path
 from lowshot.core.files import Json
 from lowshot.pipeline.config import flattened
 from lowshot.pipeline.evidence_jobs import EvidenceJobs
-from lowshot.pipeline.fingerprint import PACKAGE
 from lowshot.pipeline.metavl_jobs import MetaVLJobs
 from lowshot.pipeline.origins import Origins
 from lowshot.pipeline.samplesize_jobs import SampleSizeJobs
 from lowshot.pipeline.settings import Config
 from lowshot.pipeline.spec import Spec, labelled, plain
+from lowshot.runner.fingerprint import PACKAGE
 
 # These change what is shown or how much is run, and not the scale of any one result.
 _NOT_SCALE = re.compile(
     r"\.(label|shots|scorer|other_alphas|per_figure|resamples|coco_ids|task_set|targets)$"
     r"|\.refit_evaluations$|^metavl\.(evidence|floors|margins)\."
 )
+# These make a run cheaper.
+_SIZE = re.compile(r"\.(language_models|classifier)\.|\.(steps|(max_)?epochs|train_(images|rows))$")
 _OVERRIDE = re.compile(r"\.(align|meta_trained_from)\.")
 _PAGE = PACKAGE / "report" / "page.html"
 
@@ -68,6 +70,11 @@ class ReportJobs:
             and not _NOT_SCALE.search(key)
             and not key.startswith(unused)
         ]
+
+    def is_full_size(self, paper: str) -> bool:
+        cut = any(_SIZE.search(each["key"]) for each in self.departures(paper))
+        folders = self._papers[paper].folders()
+        return bool(folders) and not cut and not any(map(self._origins.is_generated, folders))
 
     def presentation(self, paper: str) -> Json:
         jobs = self._papers[paper]

@@ -1,5 +1,6 @@
 """The sample-size jobs of a config. A method named after a stage gives that stage's Spec."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from lowshot.core.files import Json
@@ -80,7 +81,7 @@ class SampleSizeJobs:
         if entry.accuracies:
             key = f"samplesize.datasets.{dataset}.accuracies"
             return reading_file(spec, entry.accuracies, key, self._stamps)
-        return spec
+        return replace(spec, choices={"percentages": self.percentages, "seeds": self.seeds})
 
     def fit_published(self, dataset: str) -> Spec:
         """With the paper's settings, whatever the run's are."""

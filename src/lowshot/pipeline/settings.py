@@ -23,12 +23,19 @@ class Budget(Settings):
     device_batch_size: PositiveInt
 
 
+class ParallelBudget(Budget):
+    gpus: PositiveInt
+    gradient_checkpointing: bool
+
+
 class Compute(Settings):
     precision: Precision
     checkpoint_minutes: PositiveFloat
-    meta_train: Budget
+    max_mem_mb: PositiveInt | None
+    max_runtime: PositiveInt | None
+    meta_train: ParallelBudget
     encode_images: Budget
-    align: Budget
+    align: ParallelBudget
     predict: Budget
     eval_text: Budget
     train_classifier: Budget

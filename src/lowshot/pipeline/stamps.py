@@ -33,11 +33,15 @@ class Stamps:
                 self._known[key], learnt = [*state, identify(path)], True
             ids.append(self._known[key][-1])
         if learnt:
-            write_text(self._cache, json.dumps(self._known))
+            with suppress(OSError):  # a folder that is not ours to write in
+                write_text(self._cache, json.dumps(self._known))
         return [*filter(None, ids)]
 
+    def content_ids(self, paths: Iterable[Path]) -> list[str]:
+        return self._ids(paths, "whole", content_id)
+
     def of_files(self, paths: Iterable[Path]) -> str:
-        return digest(self._ids(paths, "whole", content_id))[:16]
+        return digest(self.content_ids(paths))[:16]
 
     def of_tables(self, folder: DatasetFolder, wanted: Sequence[Sequence[str]]) -> str:
         """Each of `wanted` is one file's possible names."""

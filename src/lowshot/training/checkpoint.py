@@ -1,4 +1,4 @@
-"""Saving a training as it goes, so that a killed job continues where it was."""
+"""Saving a job's progress as it goes, so that a killed job continues where it was."""
 
 import logging
 import signal
@@ -6,30 +6,39 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import FORMAT, Json, atomic
 from lowshot.core.job import Job
+from lowshot.training.team import Team
 
 _log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    def __init__(self, path: Path, identity: str, minutes: float) -> None:
+    def __init__(self, path: Path, identity: str, minutes: float, team: Team | None = None) -> None:
         self._path, self._identity, self._seconds = path, identity, minutes * 60
+        self._team = team or Team()
         self._saved_at = time.monotonic()
         self._terminated = False
 
     @classmethod
-    def of(cls, job: Job) -> "Checkpoint":
-        return cls(job.checkpoint, job.identity, job.execution.checkpoint_minutes)
+    def of(cls, job: Job, team: Team | None = None) -> "Checkpoint":
+        return cls(job.checkpoint, job.identity, job.execution.checkpoint_minutes, team)
 
     def load(self) -> Json | None:
         if not self._path.exists():
             return None
-        saved = torch.load(self._path, map_location="cpu", weights_only=True)
+        try:
+            saved = torch.load(self._path, map_location="cpu", weights_only=True)
+        except (RuntimeError, OSError, EOFError, UnpicklingError) as error:
+            raise LowshotError(
+                f"{self._path} cannot be read ({str(error).partition('.')[0]}). Copy it again, or "
+                "delete it to start this job afresh."
+            ) from error
         if (saved["format"], saved["identity"]) != (FORMAT, self._identity):
             _log.info("Ignoring %s: its settings, code or inputs were different", self._path)
             return None
@@ -38,14 +47,16 @@ class Checkpoint:
 
     def save_if_due(self, state: Callable[[], Json]) -> None:
         """Call between steps. Saves when the interval is over; after SIGTERM, saves and stops."""
-        stopping = self._terminated
-        if not stopping and time.monotonic() - self._saved_at < self._seconds:
-            return
-        with atomic(self._path) as partial:
-            torch.save({"format": FORMAT, "identity": self._identity, "state": state()}, partial)
-        self._saved_at = time.monotonic()
+        # A signal reaches the processes at different moments, and all must stop at the same step.
+        (stopping,) = self._team.total(self._terminated)
+        if self._team.leads and (stopping or time.monotonic() - self._saved_at >= self._seconds):
+            # Through a Python file, whose errors name their cause.
+            with atomic(self._path) as partial, partial.open("wb") as file:
+                torch.save({"format": FORMAT, "identity": self._identity, "state": state()}, file)
+            self._saved_at = time.monotonic()
         if stopping:
-            raise LowshotError("stopped by SIGTERM. The same command resumes from this step.")
+            self._team.total(0)  # until it is saved
+            raise LowshotError("stopped by SIGTERM. The same command resumes from here.")
 
     @contextmanager
     def deferring_sigterm(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.progress import Progress
+from lowshot.core.streams import derive_seed
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
 
@@ -24,7 +26,8 @@ Example = TypeVar("Example")
 class Objective(Protocol[Example]):
     """A batch's loss is `summed_loss / weight`.
 
-    Both add up over any split of the batch, so the device batch size leaves the gradient alone.
+    Both add up over any split of the batch, so the gradient is the same for any device batch size
+    and any number of processes.
     """
 
     def batch(self, step: int) -> Sequence[Example]: ...
@@ -68,8 +71,8 @@ def mean_loss(
     objective: Objective[Example], examples: Sequence[Example], compute: Compute
 ) -> float:
     with torch.no_grad(), compute.autocast():
-        parts = chunks(examples, compute.execution.device_batch_size)
-        total = sum(objective.summed_loss(part).item() for part in parts)
+        parts = chunks(compute.team.share(examples), compute.execution.device_batch_size)
+        (total,) = compute.team.total(sum(objective.summed_loss(part).item() for part in parts))
     return total / objective.weight(examples)
 
 
@@ -95,6 +98,7 @@ class Trainer(Generic[Example]):
     def __post_init__(self) -> None:
         self._rates = [group["lr"] for group in self.optimizer.param_groups]
         self._weights = [p for group in self.optimizer.param_groups for p in group["params"]]
+        self._parallel, self._seed = self.compute.team.parallel(self.model), torch.initial_seed()
         self._history = History()
         self._recent_losses: list[float] = []
         self._best_weights: dict[str, Tensor] | None = None
@@ -122,18 +126,27 @@ class Trainer(Generic[Example]):
         self.model.eval()
         return history
 
-    def _step(self, step: int) -> float:
-        examples = self.objective.batch(step)
-        weight = self.objective.weight(examples)
-        loss = 0.0
-        for part in chunks(examples, self.compute.execution.device_batch_size):
-            with self.compute.autocast():
-                share = self.objective.summed_loss(part) / weight
-            share.backward()
+    def _backward(self, examples: Sequence[Example]) -> float:
+        """Leaves the whole batch's gradient in every process, and gives its loss."""
+        team, weight, loss = self.compute.team, self.objective.weight(examples), 0.0
+        parts = [*chunks(team.share(examples), self.compute.execution.device_batch_size)]
+        for part in parts:
+            with team.accumulating(self._parallel, last=part is parts[-1]):
+                with self.compute.autocast():
+                    share = self._parallel(partial(self.objective.summed_loss, part)) / weight
+                (share * team.size).backward()  # the exchange takes the mean
             loss += share.item()
+        return team.total(loss)[0]
+
+    def _step(self, step: int) -> float:
+        if rank := self.compute.team.rank:
+            # Dropout of its own, with no state to save: the checkpoint is the first process's.
+            torch.manual_seed(derive_seed(self._seed, "dropout", rank, step))
+        loss = self._backward(self.objective.batch(step))
         _require_finite(loss, f"the training loss at step {step + 1}")
         if self.schedule.clip_norm:
-            nn.utils.clip_grad_norm_(self._weights, self.schedule.clip_norm)
+            norm = nn.utils.clip_grad_norm_(self._weights, self.schedule.clip_norm)
+            _require_finite(norm.item(), f"the gradient's norm at step {step + 1}")
         if self.schedule.decay_steps:
             remaining = max(0.0, 1 - step / self.schedule.decay_steps)
             for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):

@@ -1,6 +1,7 @@
 """A pilot of any length as a fixed list of numbers: its level, slopes, bends, noise and extent."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lowshot.samplesize.forecast.pilot import Floats, Pilot
 
@@ -39,7 +40,7 @@ def describe(pilot: Pilot) -> tuple[float, Floats]:
     residuals = z - levels[:, None] - slopes[:, None] * x
     misfits = np.sqrt(np.sum(weights * residuals**2, axis=1))
     level = levels[0]
-    features = [
+    features: list[ArrayLike] = [
         [level, pilot.scores[-1], min(pilot.scores[0], pilot.scores[:3].mean())],
         _squeezed(slopes),
         slopes[:3].clip(-1, 1),
@@ -47,6 +48,10 @@ def describe(pilot: Pilot) -> tuple[float, Floats]:
         _squeezed(np.append(np.interp(_LOOK_BACK, x, z), [z.max(), z.min()]) - level),
         np.log(np.append(misfits[1:], Pilot(pilot.sizes, z).noise) + _SMALL_LOGIT),
         [np.average(np.diff(z) > 0, weights=weights[2, 1:])],
-        [np.log2(pilot.sizes[-1]).clip(4, 17), min(-x[0], 10), np.log(min(np.sum(x > -2), 16))],
+        [
+            np.log2(pilot.sizes[-1]).clip(4, 17),
+            min(-x[0], 10),
+            np.log(min(int(np.sum(x > -2)), 16)),
+        ],
     ]
     return float(level), np.concatenate(features)

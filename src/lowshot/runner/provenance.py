@@ -10,6 +10,7 @@ from lowshot.core.files import Json
 
 # Import name -> distribution, for the libraries that can change a result.
 _DISTRIBUTIONS = {
+    "accelerate": "accelerate",
     "lowshot": "lowshot",
     "matplotlib": "matplotlib",
     "numpy": "numpy",

@@ -1,0 +1,7 @@
+# Tables, figures and pages from the small result files. Nothing else can run.
+
+cores: all
+allowed-rules: [
+  all, metavl, samplesize, evidence, tables, figures, report,
+  table, figure, compare, write_report, write_evidence
+]

@@ -1,0 +1,85 @@
+# What lowshot checks and corrects between Snakemake's reading of the workflow and its first job.
+
+import os
+import sys
+from functools import cache
+
+from lowshot.pipeline.records import Records
+from lowshot.pipeline.resources import require_within_cap
+from lowshot.pipeline.staleness import stale_records
+from lowshot.pipeline.start import PlannedJob, start
+from lowshot.pipeline.times import restore_order
+from lowshot.runner import gpus
+
+if workflow.is_main_process:
+    records = Records(Path(RUN))
+    restore_order(records, plan.stamps)
+    if CACHING and not os.environ.get("SNAKEMAKE_OUTPUT_CACHE"):
+        sys.exit("lowshot: --cache needs SNAKEMAKE_OUTPUT_CACHE to name a folder.")
+
+
+def gpu_cap():
+    return workflow.global_resources.get("gpu").value
+
+
+@cache
+def announce_cpu(papers):
+    if workflow.local_exec and (gpu_cap() == 0 or not gpus.pool()):
+        cause = "No GPU is allowed" if gpu_cap() == 0 else "No GPU is found"
+        logger.warning(plan.cpu_notice(cause, papers))
+
+
+def rerun_stale(forecast):
+    """By the results' own records, since .snakemake/ may not have come with them."""
+    workflow.dag.forcefiles.update(map(str, stale_records(plan, records, forecast)))
+
+
+@cache
+def announce_papers():
+    if notice := or_exit(plan.download_notice):
+        logger.warning(notice)
+    announce_cpu(True)
+    rerun_stale(forecast=False)
+
+
+def locate_papers(_):
+    """An input of the papers' targets, so that only those look for the papers' data."""
+    allowed = workflow.dag_settings.allowed_rules
+    # Under profiles/redraw no rule may read the data, so it need not be there.
+    if not allowed or any(name.startswith("prepare_") for name in allowed):
+        announce_papers()
+    return []
+
+
+def forecasts(_):
+    datasets = or_exit(plan.forecast.located)
+    rerun_stale(forecast=True)
+    return expand(rules.write_forecast.output, dataset=datasets)
+
+
+def planned_job(job):
+    asked = workflow.dag_settings
+    return PlannedJob(
+        stage=job.rule.name,
+        wildcards=dict(job.wildcards.items()),
+        inputs=[Path(str(file)) for file in job.input],
+        outputs={name: Path(str(file)) for name, file in job.output.items()},
+        runs=workflow.dag.needrun(job),
+        afresh=bool(asked.forceall or asked.forcerun or asked.forcetargets)
+        or workflow.dag.reason(job).software_stack_changed,
+    )
+
+
+def check_gpus():
+    for job in workflow.dag.needrun_jobs():
+        if "gpu" in job.rule.resources:
+            if workflow.local_exec:
+                announce_cpu(not hasattr(plan.forecast, job.rule.name))
+            elif gpu_cap() is not None:
+                wanted = plan.gpus(job.rule.name, job.wildcards)
+                or_exit(require_within_cap, job.rule.name, wanted, gpu_cap())
+
+
+onstart:
+    check_gpus()
+    or_exit(start, plan, records, [*map(planned_job, workflow.dag.jobs)])

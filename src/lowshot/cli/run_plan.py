@@ -1,0 +1,46 @@
+"""The plan of a run that has been started, for the commands that check one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import yaml
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
+from lowshot.pipeline.config import merged
+from lowshot.pipeline.plan import Plan
+from lowshot.pipeline.records import Records
+from lowshot.runner.fingerprint import PACKAGE
+from lowshot.runner.planned import FILE, read_planned
+
+
+def _read_configs(files: Sequence[Path]) -> Json:
+    config: Json = {}
+    for file in files:
+        try:
+            content = yaml.safe_load(file.read_bytes()) or {}
+        except (OSError, yaml.YAMLError) as error:
+            raise LowshotError(f"{file} cannot be read as a config: {error}") from error
+        if not isinstance(content, dict):
+            raise LowshotError(f"{file} is not a config: it has no keys.")
+        config = merged(config, content)
+    return config
+
+
+@contextmanager
+def planned_run(folder: Path, config_files: Sequence[Path] = ()) -> Iterator[tuple[Plan, Records]]:
+    """In the run's working folder, from which the paths in its config and records start."""
+    folder = folder.absolute()
+    if folder.parent.name != "results" or not folder.is_dir():
+        raise LowshotError(f"{folder} is not a run's folder, such as results/demo.")
+    config = read_planned(folder)["config"]
+    if config is None and not config_files:
+        raise LowshotError(f"{folder} has no {FILE}. Give the run's config with --configfile.")
+    config = merged(config or {}, _read_configs(config_files)) | {"run": folder.name}
+    working = folder.parent.parent
+    with chdir(working):
+        plan = Plan(
+            config, working if (working / "workflow/scripts").is_dir() else PACKAGE.parents[1]
+        )
+        yield plan, Records(Path(plan.results))

@@ -1,0 +1,37 @@
+"""Declaring that the present code would give a run's results as they are."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from lowshot.core.errors import LowshotError
+from lowshot.pipeline.plan import Plan
+from lowshot.pipeline.records import Records
+from lowshot.runner.planned import read_planned
+
+
+def accept(plan: Plan, records: Records, stages: Sequence[str], reason: str) -> list[str]:
+    """The stages whose change was accepted. With none named, all but those that draw."""
+    run = Path(plan.results)
+    # A planned job may have no record yet, but a checkpoint.
+    jobs = {run / key: job for key, job in read_planned(run)["jobs"].items()}
+    jobs |= {path: vars(records.by_path[path]) for path in jobs.keys() & records.by_path.keys()}
+    known = {job["stage"] for job in jobs.values()}
+    if unknown := sorted({*stages} - known):
+        raise LowshotError(f"{run} has no stage {unknown[0]}. It has: {', '.join(sorted(known))}.")
+    changes: dict[tuple[str, str], str] = {}
+    for job in jobs.values():
+        stage, wildcards = job["stage"], job["wildcards"]
+        if stage in stages or not (stages or plan.draws(stage)):
+            with suppress(LookupError):
+                present = plan.launcher.fingerprint(stage, wildcards)
+                if changes.setdefault((stage, present), job["code"]) != job["code"]:
+                    raise LowshotError(
+                        f"the results of {stage} come from two versions of its code, and only one "
+                        "can be kept. Leave it out, by naming the others with --stage."
+                    )
+    accepted = plan.launcher.accepted
+    changes = {key: code for key, code in changes.items() if accepted.counts_as(*key) != code}
+    if changes:
+        accepted.add(changes, reason)
+    return sorted({stage for stage, _ in changes})

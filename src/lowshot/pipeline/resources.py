@@ -1,0 +1,54 @@
+"""What each job asks of the machine or the cluster."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.settings import Execution
+from lowshot.pipeline.settings import Budget, Compute, ParallelBudget
+
+_SHARED_BUDGETS = {"rank_images": "encode_images"}
+
+Request = int | Callable[..., int]
+
+
+def _growing(first: int, limit: int | None) -> Request:
+    """A retry asks for more, since jobs mostly fail by running out of time or memory."""
+
+    def request(wildcards: Any, attempt: int) -> int:
+        return min(first * attempt, limit or first * attempt)
+
+    return request
+
+
+class Resources:
+    def __init__(self, compute: Compute) -> None:
+        self._compute = compute
+
+    def needs(self, mem_mb: int, runtime: int) -> dict[str, Request]:
+        return {
+            "mem_mb": _growing(mem_mb, self._compute.max_mem_mb),
+            "runtime": _growing(runtime, self._compute.max_runtime),
+        }
+
+    def on_gpu(self, budget: Budget, gpus: Request = 1) -> dict[str, Request]:
+        return self.needs(budget.mem_mb, budget.runtime) | {"gpu": gpus}
+
+    def execution(self, stage: str, threads: int, gpus: int) -> Execution:
+        compute, key = self._compute, _SHARED_BUDGETS.get(stage, stage)
+        values = compute.model_dump(include={"precision", "checkpoint_minutes"})
+        if budget := getattr(compute, key, None):
+            values |= budget.model_dump(include={"device_batch_size", "gradient_checkpointing"})
+            values["budget"] = key
+        # Only a training that can share its batch gets several, whatever --set-resources says.
+        usable = gpus if isinstance(budget, ParallelBudget) else min(gpus, 1)
+        return Execution(gpus=usable, threads=threads, **values)
+
+
+def require_within_cap(stage: str, gpus: int, cap: int) -> None:
+    """A cluster job reads the workflow again without the cap, and asks for more than it got."""
+    if gpus > cap:
+        raise LowshotError(
+            f"{stage} takes {gpus} GPU(s), and `--resources gpu={cap}` allows fewer. On a cluster, "
+            f"raise that cap or lower compute.{stage}.gpus."
+        )

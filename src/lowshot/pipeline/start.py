@@ -1,0 +1,82 @@
+"""What is checked and noted once Snakemake knows its jobs, before it runs the first."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
+from lowshot.pipeline.launch import FETCHING_STAGES
+from lowshot.pipeline.plan import Plan
+from lowshot.pipeline.records import Record, Records, job_name
+from lowshot.pipeline.staleness import changed_settings, reasons
+from lowshot.runner import previous
+from lowshot.runner.planned import key_of, request_id, write_planned
+
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    stage: str
+    wildcards: dict[str, str]
+    inputs: list[Path]
+    outputs: dict[str, Path]
+    runs: bool
+    # Its earlier result must not be kept, whatever its inputs turn out to be.
+    afresh: bool
+
+
+def _unlike_the_config(
+    plan: Plan, records: Records, jobs: Sequence[PlannedJob]
+) -> Iterator[tuple[Record, str]]:
+    """The stale results that the jobs would build on, and that no job would make again."""
+    planned = {job.outputs["record"]: job for job in jobs if "record" in job.outputs}
+    read = records.makers(file for job in jobs if job.runs for file in job.inputs)
+    kept = [each for each in read if each.path not in planned or not planned[each.path].runs]
+    for record in records.with_sources(kept):
+        with suppress(LookupError, LowshotError):
+            if record.path in planned:
+                found = [] if planned[record.path].runs else reasons(plan, records, record)
+            else:  # its rule is not allowed: figures are drawn with no data, under any code
+                found = changed_settings(plan, record, own_files=False)
+            if found:
+                yield record, found[0]
+
+
+def refuse_mixing(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
+    if stale := [*_unlike_the_config(plan, records, jobs)]:
+        lines = [f"\n  {job_name(each.stage, each.wildcards)}: {why}" for each, why in stale]
+        raise LowshotError(
+            f"{len(stale)} result(s) were made under other settings or code, and would be mixed "
+            f"with new ones:{''.join(lines[:_LISTED])}\nGive the config that made them, or make "
+            "them again with the target `all`, `evidence` or `forecast`."
+        )
+
+
+def _entry(plan: Plan, job: PlannedJob) -> Json:
+    spec = plan.spec(job.stage, job.wildcards)
+    return {
+        "stage": job.stage,
+        "wildcards": job.wildcards,
+        "request": request_id(spec.settings, spec.choices),
+        "code": plan.launcher.code(job.stage, job.wildcards),
+    }
+
+
+def start(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
+    refuse_mixing(plan, records, jobs)
+    if fetching := [job for job in jobs if job.runs and job.stage in FETCHING_STAGES]:
+        from lowshot.pipeline.preflight import check_sources  # its imports would slow a dry run
+
+        specs = [(job.outputs, plan.spec(job.stage, job.wildcards)) for job in fetching]
+        check_sources({file: spec for outputs, spec in specs for file in outputs.values()})
+    run, recorded = Path(plan.results), [job for job in jobs if "record" in job.outputs]
+    entries = {key_of(job.outputs["record"], run): _entry(plan, job) for job in recorded}
+    write_planned(run, plan.overrides, entries)
+    for job in (job for job in recorded if job.runs):
+        if job.afresh:
+            previous.discard(job.outputs["record"])
+        else:
+            previous.set_aside(job.outputs)

@@ -1,0 +1,77 @@
+"""Checking a run's results against their records, the config and the code, without Snakemake."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from lowshot.core.digests import content_id
+from lowshot.core.errors import LowshotError
+from lowshot.pipeline.plan import Plan
+from lowshot.pipeline.records import Record, Records, job_name
+from lowshot.pipeline.staleness import reasons
+from lowshot.runner.planned import read_planned
+
+Status = Literal["altered", "missing", "stale", "unchecked", "unused"]
+FAULTS = ("altered", "missing", "stale")
+
+
+class Finding(NamedTuple):
+    status: Status
+    job: str
+    detail: str
+
+
+def _file_findings(records: Records, record: Record) -> Iterator[tuple[Status, str]]:
+    for file, id_ in record.outputs.items():
+        if not file.exists():
+            yield "missing", str(file)
+        elif content_id(file) != id_:
+            yield "altered", str(file)
+    # A download may be deleted once it has been read. The others have findings of their own.
+    for file, id_ in record.inputs.items():
+        if file not in records.maker and file.exists() and content_id(file) != id_:
+            yield "stale", f"{file} changed"
+
+
+def _findings(plan: Plan, records: Records, record: Record) -> Iterator[tuple[Status, str]]:
+    yield from _file_findings(records, record)
+    try:
+        yield from (("stale", reason) for reason in reasons(plan, records, record))
+    except LookupError:
+        yield "unused", "the config has no such job"
+    except LowshotError as error:
+        yield "unchecked", f"its settings cannot be compared: {error}"
+
+
+def _unrecorded(run: Path, records: Records, in_use: list[Record]) -> Iterator[Finding]:
+    yield from (Finding("altered", str(path), "the record is damaged") for path in records.damaged)
+    known, folders = {*records.by_path, *records.damaged}, set()
+    for key, job in read_planned(run)["jobs"].items():
+        folders.add((run / key).parent)
+        if run / key not in known:
+            yield Finding("missing", job_name(job["stage"], job["wildcards"]), f"no {run / key}")
+    for file in sorted({file for record in in_use for file in record.inputs}):
+        made_here = file.is_relative_to(run) and file.parent not in folders
+        if made_here and file not in records.maker and not file.exists():
+            yield Finding("missing", str(file), "other results were made from it")
+
+
+def verify(plan: Plan, records: Records) -> list[Finding]:
+    run = Path(plan.results)
+    planned = {run / key for key in read_planned(run)["jobs"]}
+    in_use = records.with_sources(
+        record for record in records if record.path in planned or plan.draws(record.stage)
+    )
+    found, tainted = [*_unrecorded(run, records, in_use)], set()
+    for record in in_use:
+        name, own = job_name(record.stage, record.wildcards), [*_findings(plan, records, record)]
+        sources = [source for source in records.makers(record.inputs) if source in tainted]
+        if sources and not own:
+            own = [("stale", f"made from {job_name(sources[0].stage, sources[0].wildcards)}")]
+        if any(status == "stale" for status, _ in own):
+            tainted.add(record)
+        found += [Finding(status, name, detail) for status, detail in own]
+    return found + [
+        Finding("unused", job_name(record.stage, record.wildcards), "no table or figure uses it")
+        for record in sorted({*records} - {*in_use}, key=lambda record: record.path)
+    ]

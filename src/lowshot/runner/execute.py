@@ -1,0 +1,110 @@
+"""Running one job: alone on its outputs, on GPUs of its own, and only if there is work to do."""
+
+import gc
+import glob
+import importlib.util
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lowshot.core.job import Job
+from lowshot.runner import previous
+from lowshot.runner.failures import explained
+from lowshot.runner.gpus import leased
+from lowshot.runner.order import Order
+from lowshot.runner.planned import require_as_planned
+from lowshot.runner.record import write_record
+
+_log = logging.getLogger(__name__)
+
+
+def _start_logging(level: int) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("lowshot").setLevel(level)
+
+
+@contextmanager
+def _alone(job: Job) -> Iterator[None]:
+    """A job can outlive the Snakemake that started it, and then meet its own duplicate."""
+    first = job.outputs.get("record") or next(iter(job.outputs.values()))
+    lock = FileLock(first.with_name(f".{first.name}.job"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        _log.info("Waiting for another job that is making %s", first.parent)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _remove_partial_files(job: Job) -> None:
+    """Those of `atomic`, which a kill in mid-write leaves behind."""
+    for path in [*job.outputs.values(), job.checkpoint]:
+        for partial in path.parent.glob(f".[0-9]*.{glob.escape(path.name)}"):
+            partial.unlink()
+
+
+def _load(script: Path) -> Callable[[Job], None]:
+    # torch and transformers make millions of lasting objects. Scanning them for garbage, as they
+    # load and again at exit, would take a third of a short job's time.
+    gc.disable()
+    spec = importlib.util.spec_from_file_location(script.stem, script)
+    assert spec is not None
+    assert spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    gc.freeze()
+    gc.enable()
+    main: Callable[[Job], None] = module.main
+    return main
+
+
+def work(order: Order) -> None:
+    """In each of the job's processes. The first alone logs, and writes the record."""
+    job, leads = order.job, order.job.execution.rank == 0
+    _start_logging(logging.INFO if leads else logging.WARNING)
+    with explained(job):
+        main, started = _load(order.script), time.monotonic()
+        main(job)
+        if leads and order.record:
+            write_record(order, order.record, time.monotonic() - started)
+    gc.freeze()
+
+
+def _work_on_leased_gpus(order: Order) -> None:
+    job = order.job
+    with leased(job.execution.gpus) as gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
+        job.execution = job.execution.model_copy(update={"gpus": len(gpus)})
+        if len(gpus) > 1:
+            from lowshot.runner.processes import work_in_processes
+
+            if status := work_in_processes(work, order):
+                sys.exit(status)
+        else:
+            work(order)
+
+
+def execute(order: Order) -> None:
+    _start_logging(logging.INFO)
+    job = order.job
+    with explained(job), _alone(job):
+        if not order.record:
+            work(order)
+            return
+        require_as_planned(order, order.record)
+        _remove_partial_files(job)
+        if previous.restore(order):
+            _log.info("Kept the earlier result: its settings, code and inputs are the same")
+        else:
+            _work_on_leased_gpus(order)
+        previous.discard(order.record)
+        job.checkpoint.unlink(missing_ok=True)

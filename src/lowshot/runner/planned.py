@@ -1,0 +1,51 @@
+"""`run.json`: the config with which a run was last started, and the jobs planned under it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from lowshot.core.digests import digest
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json, read_json, write_json
+from lowshot.runner.accepted import Accepted
+from lowshot.runner.fingerprint import fingerprint
+from lowshot.runner.order import Order
+
+FILE = "run.json"
+
+
+def request_id(settings: Json, choices: Json) -> str:
+    return digest([settings, choices])[:16]
+
+
+def key_of(record: Path, run: Path) -> str:
+    return record.relative_to(run).as_posix()
+
+
+def read_planned(run: Path) -> Json:
+    """`jobs` maps each record's key to its `stage`, `wildcards`, `request` and `code`."""
+    return read_json(run / FILE) if (run / FILE).exists() else {"config": None, "jobs": {}}
+
+
+def write_planned(run: Path, config: Json, jobs: Mapping[str, Json]) -> None:
+    """Adds to the jobs of earlier calls under the same config, which may have had other targets."""
+    earlier = read_planned(run)
+    kept = earlier["jobs"] if earlier["config"] == config else {}
+    write_json(run / FILE, {"config": config, "jobs": kept | dict(jobs)})
+
+
+def require_as_planned(order: Order, record: Path) -> None:
+    """A queued job reads the code, and on a cluster the config, as they are when it starts."""
+    job = order.job
+    request = request_id(job.settings, order.choices)
+    planned = read_planned(order.run)["jobs"].get(key_of(record, order.run))
+    planned = planned or {"request": request, "code": job.code}
+    code = Accepted(order.run).counts_as(job.stage, fingerprint([order.script, *order.sources]))
+    for what, same in (
+        ("settings", request == planned["request"]),
+        ("code", code == planned["code"]),
+    ):
+        if not same:
+            raise LowshotError(
+                f"this job's {what} changed after Snakemake planned it, and its result would not "
+                "match the others. Undo the change, or start Snakemake again."
+            )

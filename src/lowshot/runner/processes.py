@@ -1,0 +1,56 @@
+"""One process for each of a training's GPUs."""
+
+import logging
+import os
+import signal
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+
+from torch.multiprocessing.spawn import ProcessExitedException, start_processes
+
+from lowshot.runner.failures import memory_cure
+from lowshot.runner.order import Order
+
+_log = logging.getLogger(__name__)
+_SECONDS_TO_END = 10  # for the others, once one has failed
+
+
+def _worker(rank: int, work: Callable[[Order], None], order: Order, meeting_file: str) -> None:
+    # torch sends SIGINT when the parent dies. Python's handler would wait for a stuck collective.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    execution = order.job.execution
+    size = execution.gpus
+    share = {
+        "rank": rank,
+        "meeting_file": meeting_file,
+        "threads": max(1, execution.threads // size),
+    }
+    order.job.execution = execution.model_copy(update=share)
+    work(order)
+
+
+def work_in_processes(work: Callable[[Order], None], order: Order) -> int:
+    """The exit status. If one process fails, the others are ended."""
+    with tempfile.TemporaryDirectory() as folder:
+        workers = start_processes(
+            _worker, (work, order, f"{folder}/meeting"), order.job.execution.gpus, join=False
+        )
+
+        def pass_on(*_: object) -> None:
+            for process in workers.processes:
+                with suppress(ProcessLookupError):
+                    if process.is_alive():
+                        os.kill(process.pid, signal.SIGTERM)
+
+        signal.signal(signal.SIGTERM, pass_on)
+        try:
+            while not workers.join(grace_period=_SECONDS_TO_END):
+                pass
+        except ProcessExitedException as error:
+            if error.signal_name == "SIGKILL":
+                _log.error("A process was killed, perhaps for memory. %s", memory_cure(order.job))
+            elif error.signal_name:
+                _log.error("A process was ended by %s", error.signal_name)
+            return 1
+    return 0
