@@ -8,6 +8,7 @@ min_version("9.27")
 # Validates the config, merged over config/config.yaml, and makes the `plan` that rules consult.
 include: "rules/common.smk"
 include: "rules/start.smk"
+include: "rules/cluster.smk"
 include: "rules/data.smk"
 include: "rules/metavl.smk"
 include: "rules/metavl_scores.smk"

@@ -24,6 +24,7 @@ rule tokenize_texts:
 
 rule train_classifier:
     input:
+        as_array_task,
         tokens=rules.tokenize_texts.output.tokens,
         vocabulary=rules.tokenize_texts.output.vocabulary,
     output:

@@ -5,7 +5,6 @@ import sys
 from functools import cache
 
 from lowshot.pipeline.records import Records
-from lowshot.pipeline.resources import require_within_cap
 from lowshot.pipeline.staleness import stale_records
 from lowshot.pipeline.start import PlannedJob, start
 from lowshot.pipeline.times import restore_order
@@ -70,16 +69,12 @@ def planned_job(job):
     )
 
 
-def check_gpus():
-    for job in workflow.dag.needrun_jobs():
-        if "gpu" in job.rule.resources:
-            if workflow.local_exec:
-                announce_cpu(not hasattr(plan.forecast, job.rule.name))
-            elif gpu_cap() is not None:
-                wanted = plan.gpus(job.rule.name, job.wildcards)
-                or_exit(require_within_cap, job.rule.name, wanted, gpu_cap())
-
-
 onstart:
-    check_gpus()
+    on_gpus = [
+        job for job in workflow.dag.needrun_jobs() if plan.gpus(job.rule.name, job.wildcards)
+    ]
+    if not workflow.local_exec:
+        check_cluster_limits(on_gpus)
+    elif on_gpus:
+        announce_cpu(not hasattr(plan.forecast, on_gpus[0].rule.name))
     or_exit(start, plan, records, [*map(planned_job, workflow.dag.jobs)])

@@ -4,12 +4,13 @@ import os
 import subprocess
 import sys
 
+LOWSHOT = [sys.executable, "-c", "from lowshot.cli.main import main; main()"]
+
 
 def lowshot(*arguments, cwd=None, succeeds=True):
     """Its output, or its message if it is meant to fail."""
-    command = [sys.executable, "-c", "from lowshot.cli.main import main; main()"]
     finished = subprocess.run(
-        [*command, *map(str, arguments)],
+        [*LOWSHOT, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | {"HF_HUB_OFFLINE": "1"},
         capture_output=True,

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from lowshot.core.errors import LowshotError
-from lowshot.data.download import download
+from lowshot.data.download import download, refusals
 from lowshot.data.fetch_model import needed_files
 from lowshot.data.settings import Checksum
 
@@ -75,6 +75,19 @@ def test_the_first_checksum_seen_is_enforced(server, fetch):
     server.files["/a.zip"] = b"something else"
     with pytest.raises(LowshotError, match="first seen"):
         fetch(Checksum())
+
+
+def test_a_web_page_is_known_by_its_content_too(server, fetch):
+    server.files["/a.zip"] = b"\n<!DOCTYPE html><title>Quota exceeded</title>"
+    with pytest.raises(LowshotError, match="a web page"):
+        fetch(Checksum())
+
+
+def test_a_source_answers_if_one_of_its_addresses_does(server):
+    server.files["/a.zip"], server.faults = CONTENT, [404, 503]
+    assert refusals([f"{server.url}/gone.zip", f"{server.url}/a.zip"], len(CONTENT)) == []
+    server.faults = ["page"]
+    assert "a web page" in refusals([f"{server.url}/a.zip"], None)[0]
 
 
 def test_too_little_space_is_found_before_any_request(server, fetch):

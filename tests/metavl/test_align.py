@@ -107,6 +107,24 @@ def test_the_loss_covers_the_caption_and_one_end_token(build, tokenizer):
     assert objective.weight(batch) == count
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_gradient_checkpointing_holds_less_and_changes_nothing(build, tokenizer, tmp_path, live):
+    def trained(recompute):
+        model, settings = build(
+            adapter_reduction=4, live_batch_norm=live, language_model_dropout=live
+        )
+        if recompute:
+            model.recompute_activations()
+        held = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda x: held.append(x) or x, lambda x: x):
+            train(model, settings, tokenizer, tmp_path)
+        return model, sum(tensor.numel() for tensor in held)
+
+    (plain, all_held), (recomputing, held) = trained(False), trained(True)
+    assert moved(recomputing, snapshot(plain)) == {}
+    assert held < (1 if live else 0.5) * all_held  # a live encoder is left as it is
+
+
 def test_each_visit_draws_one_of_an_images_captions(build, tokenizer):
     model, settings = build()
     objective = CaptionObjective(model, tokenizer, ROWS, settings)

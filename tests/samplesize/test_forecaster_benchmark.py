@@ -1,30 +1,23 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.forecast.baselines import BASELINES
+from benchmarks.forecast.curves import Curve, read_curves
+from benchmarks.forecast.examples import make_examples
+from benchmarks.forecast.measures import paired_gain, score_baseline, score_interval
+from benchmarks.forecast.rebuild import write_model
+from benchmarks.forecast.training import train_model
 from lowshot.samplesize.forecast import Forecast
 from lowshot.samplesize.forecast.model import read_model
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _benchmarks_on_the_path():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(Path(__file__).parents[2])
-        yield
-
-
 @pytest.fixture(scope="module")
 def curves(shared):
-    from benchmarks.forecast.curves import read_curves
-
     return read_curves(shared / "cases" / "curves" / "public.csv.gz")
 
 
 def power_laws(count):
-    from benchmarks.forecast.curves import Curve
-
     random, sizes = np.random.default_rng(0), 16 * 2 ** np.arange(0, 9, 0.5)
     shapes = random.uniform([0.6, 0.1, 0.3], [0.95, 0.4, 0.6], (count, 3))
     return [
@@ -38,9 +31,6 @@ def power_laws(count):
     [("last value", 9.93, 5.14), ("bounded INVERSE", 5.75, 2.25), ("damped slope", 5.58, 2.26)],
 )
 def test_the_baselines_score_as_another_implementation_did(curves, name, mean, median):
-    from benchmarks.forecast.baselines import BASELINES
-    from benchmarks.forecast.measures import score_baseline
-
     found = pd.DataFrame(score_baseline(c, BASELINES[name](c.pilot)) for c in curves)
     assert found["error"].mean() == pytest.approx(mean, abs=0.005)
     assert found["error"].median() == pytest.approx(median, abs=0.05)
@@ -49,19 +39,12 @@ def test_the_baselines_score_as_another_implementation_did(curves, name, mean, m
 
 def test_the_shipped_weights_fit_the_code(curves):
     """It learnt from these curves, so it must do at least as well here as on unseen ones."""
-    from benchmarks.forecast.measures import score_interval
-
     found = pd.DataFrame(score_interval(c, Forecast(c.pilot)) for c in curves).mean()
     assert found["error"] < 5
     assert 88 < found["coverage"] < 95
 
 
 def test_training_learns_from_its_own_families_alone_and_survives_saving(tmp_path):
-    from benchmarks.forecast.examples import make_examples
-    from benchmarks.forecast.measures import score_interval
-    from benchmarks.forecast.rebuild import write_model
-    from benchmarks.forecast.training import train_model
-
     curves = power_laws(50)
     seen, unseen = curves[:40], curves[40:]
     examples = make_examples(curves, seed=0, count=10)
@@ -76,8 +59,6 @@ def test_training_learns_from_its_own_families_alone_and_survives_saving(tmp_pat
 
 
 def test_a_gain_in_one_large_family_is_not_evidence():
-    from benchmarks.forecast.measures import paired_gain
-
     found = paired_gain([1.0] * 90 + [-0.1] * 10, ["large"] * 90 + [*"abcdefghij"])
     assert found["gain"] == pytest.approx(0.89)
     assert found["low"] < 0

@@ -11,9 +11,10 @@ from torch import nn
 from lowshot.core.errors import LowshotError
 from lowshot.core.settings import Execution
 from lowshot.training.checkpoint import Checkpoint
-from lowshot.training.devices import Compute, lease
+from lowshot.training.devices import Compute
 from lowshot.training.loop import Schedule, Trainer, Validation
 from lowshot.training.sampler import StepSampler
+from lowshot.training.team import Team, joined
 from lowshot.training.weights import load_weights, save_weights
 
 INPUTS = torch.randn(20, 3, generator=torch.Generator().manual_seed(0))
@@ -41,16 +42,28 @@ class Regression:
         return sum(rows) + len(rows)
 
 
-def trainer(folder, *, dropout=0.0, device_batch=6, identity="a", rate=0.05, validation=None):
+def trainer(
+    folder,
+    *,
+    dropout=0.0,
+    device_batch=6,
+    identity="a",
+    rate=0.05,
+    validation=None,
+    team=None,
+    optimizer=torch.optim.Adam,
+    clip=1,
+):
+    team = team or Team()
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(3, 8), nn.Dropout(dropout), nn.Linear(8, 1))
     return Trainer(
         model,
         Regression(model),
-        torch.optim.Adam(model.parameters(), rate, fused=True),
-        Schedule(12, decay_steps=12, clip_norm=1),
-        Compute(execution=Execution(device_batch_size=device_batch)),
-        Checkpoint(folder / "checkpoint.pt", identity, minutes=60),
+        optimizer(model.parameters(), rate, fused=True),
+        Schedule(12, decay_steps=12, clip_norm=clip),
+        Compute(execution=Execution(device_batch_size=device_batch), team=team),
+        Checkpoint(folder / "checkpoint.pt", identity, minutes=60, team=team),
         validation,
     )
 
@@ -121,12 +134,37 @@ def test_each_epoch_visits_each_example_once(size, batch_size, seed):
     assert sorted(visits[: 2 * size]) == [(epoch, n) for epoch in (0, 1) for n in range(size)]
 
 
-def test_jobs_lease_different_devices_and_give_them_back(tmp_path):
-    with lease(["a", "b"], tmp_path) as first:
-        with lease(["a", "b"], tmp_path) as second:
-            assert (first, second) == (0, 1)
-        with lease(["a", "b"], tmp_path) as third:
-            assert third == 1
+def one_of_two(rank, folder):
+    execution = Execution(gpus=2, rank=rank, meeting_file=str(folder / "meeting"))
+    with joined(execution, torch.device("cpu")) as team:
+        plain = trainer(folder, device_batch=2, team=team, optimizer=torch.optim.SGD, clip=None)
+        plain.run()
+        straight = trainer(folder, dropout=0.3, team=team)
+        straight.run()
+        # The signal reaches the second process alone.
+        interrupt(trainer(folder, dropout=0.3, team=team), 4 if rank else None)
+        resumed = trainer(folder, dropout=0.3, team=team)
+        resumed.run()
+        assert resumed.objective.steps_run == 7
+        assert torch.equal(weights(resumed), weights(straight))
+        torch.save(weights(plain), folder / f"{rank}.pt")
+
+
+def test_two_processes_give_the_gradient_of_one_and_resume_to_the_same_bytes(tmp_path):
+    """With SGD and no clipping, which would both hide a gradient of the wrong scale."""
+    alone = trainer(tmp_path, optimizer=torch.optim.SGD, clip=None)
+    alone.run()
+    torch.multiprocessing.spawn(one_of_two, (tmp_path,), nprocs=2)
+    for rank in (0, 1):
+        found = torch.load(tmp_path / f"{rank}.pt")
+        torch.testing.assert_close(found, weights(alone), rtol=0, atol=1e-6)
+
+
+def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):
+    interrupt(trainer(tmp_path), 4)
+    os.truncate(tmp_path / "checkpoint.pt", 100)
+    with pytest.raises(LowshotError, match=r"checkpoint\.pt cannot be read"):
+        trainer(tmp_path).run()
 
 
 def test_weights_of_another_model_are_refused(tmp_path):

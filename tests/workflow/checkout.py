@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import contextmanager
 
 import yaml
+from command import LOWSHOT
 from configs import ROOT
 
 from lowshot.pipeline.config import merged
@@ -19,27 +20,38 @@ PARTS = ("config", "envs", "profiles", "rules", "src", "workflow")
 class Checkout:
     def __init__(self, folder, config=None):
         self.folder, self.config = folder, config or {}
+        self.environment = {}
         for part in PARTS:
             shutil.copytree(
                 ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__")
             )
         shutil.copy(ROOT / "Snakefile", folder)
 
-    def snakemake(self, *arguments, config=None, succeeds=True):
-        (self.folder / "test.yaml").write_text(
-            yaml.safe_dump(merged(self.config, config or {}), sort_keys=False)
-        )
-        command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
+    def _run(self, command, succeeds):
+        """Its output. With `succeeds=None` it may end either way."""
+        ours = {"PYTHONPATH": str(self.folder / "src"), "HF_HUB_OFFLINE": "1"}
         finished = subprocess.run(
-            [*command, "--configfile", "test.yaml"],
+            command,
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(self.folder / "src"), "HF_HUB_OFFLINE": "1"},
+            env=os.environ | ours | self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        assert (finished.returncode == 0) == succeeds, finished.stdout[-8000:]
+        assert succeeds in (None, finished.returncode == 0), finished.stdout[-8000:]
         return finished.stdout
+
+    def snakemake(self, *arguments, config=None, succeeds=True, cores=2, under=()):
+        (self.folder / "test.yaml").write_text(
+            yaml.safe_dump(merged(self.config, config or {}), sort_keys=False)
+        )
+        command = [*under, sys.executable, "-m", "snakemake", *arguments]
+        command += ["--cores", str(cores)] if cores else []
+        return self._run([*command, "--configfile", "test.yaml"], succeeds)
+
+    def lowshot(self, *arguments, succeeds=True):
+        """This copy's command, which sees this copy's code."""
+        return self._run([*LOWSHOT, *arguments], succeeds)
 
     def planned(self, *arguments, config=None):
         """How many jobs of each rule would run."""

@@ -8,22 +8,7 @@ from checkout import Checkout
 from configs import DEFAULTS
 from loopback import FileServer
 from miniature import miniature
-
-from lowshot.data.folder import DatasetFolder
-from lowshot.data.questions import read_gqa
-
-
-def official_files(archives):
-    """Path on a mirror -> content."""
-    files = {
-        f"/{path.relative_to(archives).parts[0]}/{path.name}": path.read_bytes()
-        for path in archives.rglob("*")
-        if path.is_file()
-    }
-    questions = read_gqa(DatasetFolder(archives / "gqa").require(["val_balanced_questions.json"]))
-    rows = [f"{n},{q.image},{q.question},{q.answer}\n" for n, q in enumerate(questions[::-2])]
-    subset = "".join(["Unnamed: 0,image_id,question,answer\n", *rows])
-    return files | {"/metavl_subsets/val_gqa_5000.csv": subset.encode()}
+from official import official_files
 
 
 @pytest.fixture(scope="session")
@@ -60,5 +45,5 @@ def copy(run, tmp_path):
 def pytest_collection_modifyitems(items):
     """Tests that share a costly run go to one worker, which makes it once."""
     for item in items:
-        for fixture in {"run", "own"} & {*item.fixturenames}:
+        for fixture in {"run", "own", "curve", "labels"} & {*item.fixturenames}:
             item.add_marker(pytest.mark.xdist_group(fixture))

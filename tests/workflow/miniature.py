@@ -1,4 +1,6 @@
-"""The config of the miniature run."""
+"""The configs of the miniature runs."""
+
+from lowshot.pipeline.config import merged
 
 HOSTILE_LABEL = r"=<i>A&B</i> $5_$ 50% {\x}"
 GPU_RULES = {"meta_train", "encode_images", "align", "predict", "train_classifier"}
@@ -51,5 +53,13 @@ def miniature(tiny):
             "fit": {"sparse_pilot": [5, 10, 50], "max_evaluations": 50, "descent_steps": 200},
             "refit_evaluations": 50,
         },
-        "compute": {rule: {"threads": 1} for rule in sorted({*GPU_RULES, "eval_text"})},
+        "compute": {rule: {"threads": 1} for rule in sorted({*GPU_RULES, "eval_text"})}
+        | {rule: {"threads": 1, "gpus": 1} for rule in ("meta_train", "align")},
     }
+
+
+def one_curve(tiny, archives):
+    """Four classifiers on IMDB, and nothing of MetaVL."""
+    samplesize = {"datasets": dict.fromkeys(["sst2", "ag_news", "dbpedia"])}
+    changes = {"papers": ["samplesize"], "data_root": str(archives), "samplesize": samplesize}
+    return merged(miniature(tiny), changes)

@@ -52,6 +52,21 @@ def test_the_default_config_plans_both_papers_in_full(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("devices", "cap", "config", "expected"),
+    [
+        ("", [], "config", "No GPU is found, so all jobs use the CPU. WARNING"),
+        ("0", ["--resources", "gpu=0"], "small", "No GPU is allowed, so all jobs use the CPU.\n"),
+        ("0", ["--resources", "gpu=8"], "demo", None),
+    ],
+)
+def test_a_run_on_the_cpu_says_so_at_its_start(tmp_path, devices, cap, config, expected):
+    checkout = Checkout(tmp_path, yaml.safe_load((ROOT / f"config/{config}.yaml").read_text()))
+    checkout.environment = {"CUDA_VISIBLE_DEVICES": devices}
+    output = checkout.snakemake("data", "--dry-run", *cap)
+    assert expected in output if expected else "use the CPU" not in output
+
+
 def test_planning_imports_no_torch():
     code = "import sys, lowshot.pipeline.plan; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -141,6 +156,13 @@ def test_the_device_batch_size_counts_only_where_batch_norm_is_live():
 
     assert settings(False, 2) == settings(False, 4)
     assert settings(True, 2) != settings(True, 4)
+
+
+@pytest.mark.parametrize(
+    ("change", "gpus"), [({}, 4), ({"batch_size": 3}, 3), ({"live_batch_norm": True}, 1)]
+)
+def test_an_alignment_takes_only_the_gpus_that_it_can_use(change, gpus):
+    assert Plan({"metavl": {"align": change}}, ROOT).gpus("align", {"model": "metavl"}) == gpus
 
 
 def test_own_files_count_by_content_not_by_place(archives, tmp_path):

@@ -15,7 +15,7 @@ LABEL = r"=<i>A&B</i> $\x$"
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, tiny):
+def labels(tmp_path_factory, tiny):
     folder = tmp_path_factory.mktemp("own labels é")
     rows = [f"{word};{n};{word}s" for word in ("bill", "login") for n in range(40)]
     (folder / "tickets.csv").write_text("\n".join(["Subject;Body;Team", *rows]))
@@ -33,17 +33,17 @@ def entry(**changes):
     return {"forecast": {"datasets": {"tickets": changes}}}
 
 
-def test_it_runs_and_announces_nothing_of_the_papers(run):
-    assert set(re.findall(r"^(?:local)?rule (\w+):$", run.output, re.MULTILINE)) == {
+def test_it_runs_and_announces_nothing_of_the_papers(labels):
+    assert set(re.findall(r"^(?:local)?rule (\w+):$", labels.output, re.MULTILINE)) == {
         *("fetch_model", "prepare_labels", "embed_texts", "train_linear", "write_forecast"),
         "forecast",
     }
-    assert "to download" not in run.output
-    assert "none of the folders" in run.snakemake("-n", succeeds=False)
+    assert "to download" not in labels.output
+    assert "none of the folders" in labels.snakemake("-n", succeeds=False)
 
 
-def test_it_forecasts_beyond_all_the_labels(run):
-    folder = run.folder / "results" / "mine" / "forecast"
+def test_it_forecasts_beyond_all_the_labels(labels):
+    folder = labels.folder / "results" / "mine" / "forecast"
     found = read_json(folder / "tickets.json")
     assert found["measured"][-1]["size"] == 64
     assert found["measured"][-1]["accuracy"] > 0.9
@@ -53,12 +53,12 @@ def test_it_forecasts_beyond_all_the_labels(run):
     assert Image.open(folder / "tickets.png").width > 600
 
 
-def test_a_moved_file_reruns_nothing_and_an_edited_one_what_reads_it(run):
-    moved = run.folder / "moved.csv"
-    moved.write_bytes((run.folder / "tickets.csv").read_bytes())
-    assert run.planned("forecast", config=entry(file="moved.csv")) == {}
+def test_a_moved_file_reruns_nothing_and_an_edited_one_what_reads_it(labels):
+    moved = labels.folder / "moved.csv"
+    moved.write_bytes((labels.folder / "tickets.csv").read_bytes())
+    assert labels.planned("forecast", config=entry(file="moved.csv")) == {}
     moved.write_text(moved.read_text().replace("bill;7;", "bell;7;"))
-    assert run.planned("forecast", config=entry(file="moved.csv")) == dict.fromkeys(
+    assert labels.planned("forecast", config=entry(file="moved.csv")) == dict.fromkeys(
         ["prepare_labels", "embed_texts", "train_linear", "write_forecast", "forecast"], 1
     )
 
@@ -73,8 +73,8 @@ def test_a_moved_file_reruns_nothing_and_an_edited_one_what_reads_it(run):
     ],
     ids=["the questions", "the sizes", "an encoder", "the paper's classifier"],
 )
-def test_a_change_trains_only_what_it_needs(run, change, trainings):
-    assert run.planned("forecast", config=change) == trainings | {
+def test_a_change_trains_only_what_it_needs(labels, change, trainings):
+    assert labels.planned("forecast", config=change) == trainings | {
         "write_forecast": 1,
         "forecast": 1,
     }
@@ -87,7 +87,7 @@ def test_a_change_trains_only_what_it_needs(run, change, trainings):
         (entry(file="gone.csv"), "forecast.datasets.tickets.file is gone.csv, which is not a file"),
     ],
 )
-def test_without_a_file_it_says_what_to_do(run, change, message):
-    output = run.snakemake("forecast", config=change, succeeds=False)
+def test_without_a_file_it_says_what_to_do(labels, change, message):
+    output = labels.snakemake("forecast", config=change, succeeds=False)
     assert message in output
     assert "Traceback" not in output

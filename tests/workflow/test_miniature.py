@@ -10,11 +10,12 @@ from collections import Counter
 
 import pytest
 from checkout import Checkout
-from miniature import GPU_RULES, miniature
+from miniature import GPU_RULES
 from PIL import Image
 
 from lowshot.core.files import read_json, read_json_lines
 from lowshot.core.parquet import read_table
+from lowshot.pipeline.config import merged
 
 REPORT = {"compare": 1, "write_report": 1}
 METAVL_REPORT = {"table": 11, "figure": 9, **REPORT}
@@ -114,7 +115,17 @@ def test_a_second_call_does_nothing(run):
 def test_comments_touches_and_hardware_rerun_nothing(run):
     for path in (run.folder / "workflow" / "scripts").iterdir():
         os.utime(path)
-    hardware = {"compute": {"align": {"device_batch_size": 1, "threads": 2}}, "mirror": None}
+    hardware = {
+        "compute": {
+            "align": {
+                "device_batch_size": 1,
+                "threads": 2,
+                "gpus": 2,
+                "gradient_checkpointing": True,
+            }
+        },
+        "mirror": None,
+    }
     with run.appended("src/lowshot/training/loop.py", "\n# A remark.\n"):
         assert run.planned("--resources", "gpu=1", config=hardware) == {}
 
@@ -127,6 +138,17 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
         ("report/style", {"figure": 13, "write_report": 1}),
         ("samplesize/curves", {"fit_curves": 4, "fit_published": 4, **SAMPLESIZE_REPORT}),
         ("samplesize/classifier", {"train_classifier": 16, "fit_curves": 4, **SAMPLESIZE_REPORT}),
+        (
+            "metavl/meta_train",
+            {
+                "meta_train": 1,
+                "align": 2,
+                "predict": 6,
+                "score": 2,
+                "pick_examples": 1,
+                **FROM_SCORES,
+            },
+        ),
         ("metavl/scorers", {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_SCORES}),
     ],
 )
@@ -155,6 +177,15 @@ def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
             {"samplesize": {"percentages": [100.0, 75, 50, 10, 5]}},
             {"train_classifier": 4, "fit_curves": 4, **SAMPLESIZE_REPORT},
         ),
+        (
+            {"samplesize": {"seeds": [0, 1]}},
+            {"train_classifier": 16, "fit_curves": 4, **SAMPLESIZE_REPORT},
+        ),
+        (
+            {"samplesize": {"datasets": {"short": {"folder": "imdb", "max_tokens": 5}}}},
+            dict.fromkeys(["prepare_texts", "tokenize_texts", "fit_curves"], 1)
+            | {"train_classifier": 4, **SAMPLESIZE_REPORT},
+        ),
     ],
     ids=[
         "one model's rate",
@@ -162,6 +193,8 @@ def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
         "a label",
         "a model and a shot count",
         "a percentage",
+        "a seed",
+        "a dataset",
     ],
 )
 def test_a_change_of_settings_reruns_what_uses_it(run, change, expected):
@@ -181,6 +214,10 @@ PREDICTIONS = "results/mini/predict/metavl_half/gqa/standard/predictions.jsonl"
 
 
 def test_a_fresh_checkout_with_the_results_reruns_nothing(copy):
+    assert copy.planned() == {}
+    shutil.rmtree(copy.folder / ".snakemake")
+    for path in (copy.folder / "results" / "downloads").rglob("*"):
+        os.utime(path)
     assert copy.planned() == {}
 
 
@@ -204,11 +241,22 @@ def test_a_prompt_that_overflows_is_refused_before_any_training(copy):
     assert not copy.planned().keys() & GPU_RULES
 
 
-def test_generated_data_is_declared_on_every_table(tmp_path, tiny):
-    only_one = dict.fromkeys(["sst2", "ag_news", "dbpedia"])
-    config = miniature(tiny) | {"papers": ["samplesize"], "generated_data": {"train_texts": 100}}
-    Checkout(tmp_path, config).snakemake(config={"samplesize": {"datasets": only_one}})
-    results = tmp_path / "results" / "mini"
-    texts = [path.read_text() for path in [*results.glob("tables/*"), results / "report.html"]]
-    assert len(texts) == 11 * 3 + 1
-    assert all("Its data is generated." in text for text in texts)
+def test_figures_are_redrawn_from_the_small_files_alone(run, results, tmp_path):
+    laptop = Checkout(tmp_path, merged(run.config, {"data_root": "/not/on/this/machine"}))
+    for path in results.rglob("*.json"):
+        (tmp_path / path.relative_to(run.folder)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, tmp_path / path.relative_to(run.folder))
+    profile = ["--profile", "profiles/redraw"]
+    assert laptop.planned(*profile) == {"table": 22, "figure": 13, **REPORT}
+    figures = [f"figures/{name}.pdf" for name in ("metavl_figure2", "samplesize_figure1")]
+    targets = [f"results/mini/{name}" for name in figures]
+    other = {"metavl": {"align": {"epochs": 8}}}
+    assert "epochs was 1" in laptop.snakemake(*targets, *profile, config=other, succeeds=False)
+    with laptop.appended("src/lowshot/training/loop.py", "\nCHANGED = 1\n"):
+        laptop.snakemake(*targets, *profile)
+    for name in figures:
+        assert (tmp_path / "results/mini" / name).read_bytes() == (results / name).read_bytes()
+
+
+def test_verify_finds_a_whole_run_current(run):
+    assert "all are current" in run.lowshot("verify", "results/mini")

@@ -69,10 +69,12 @@ class Plan:
         return self._specs[key]
 
     def gpus(self, stage: str, wildcards: Wildcards) -> int:
-        """What a job of a GPU stage asks for."""
+        """How many a job asks for."""
         if stage == "align":
             return self.metavl.align_gpus(wildcards["model"])
-        return self.metavl.meta_train_gpus() if stage == "meta_train" else 1
+        if stage == "meta_train":
+            return self.metavl.meta_train_gpus()
+        return int(self.resources.budget(stage) is not None)
 
     def draws(self, stage: str) -> bool:
         return hasattr(self.report, stage) or stage == "write_forecast"

@@ -34,12 +34,15 @@ class Resources:
     def on_gpu(self, budget: Budget, gpus: Request = 1) -> dict[str, Request]:
         return self.needs(budget.mem_mb, budget.runtime) | {"gpu": gpus}
 
+    def budget(self, stage: str) -> Budget | None:
+        """The stages that can use a GPU have one."""
+        return getattr(self._compute, _SHARED_BUDGETS.get(stage, stage), None)
+
     def execution(self, stage: str, threads: int, gpus: int) -> Execution:
-        compute, key = self._compute, _SHARED_BUDGETS.get(stage, stage)
-        values = compute.model_dump(include={"precision", "checkpoint_minutes"})
-        if budget := getattr(compute, key, None):
+        values = self._compute.model_dump(include={"precision", "checkpoint_minutes"})
+        if budget := self.budget(stage):
             values |= budget.model_dump(include={"device_batch_size", "gradient_checkpointing"})
-            values["budget"] = key
+            values["budget"] = _SHARED_BUDGETS.get(stage, stage)
         # Only a training that can share its batch gets several, whatever --set-resources says.
         usable = gpus if isinstance(budget, ParallelBudget) else min(gpus, 1)
         return Execution(gpus=usable, threads=threads, **values)

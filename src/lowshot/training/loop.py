@@ -126,7 +126,7 @@ class Trainer(Generic[Example]):
         self.model.eval()
         return history
 
-    def _backward(self, examples: Sequence[Example]) -> float:
+    def backward(self, examples: Sequence[Example]) -> float:
         """Leaves the whole batch's gradient in every process, and gives its loss."""
         team, weight, loss = self.compute.team, self.objective.weight(examples), 0.0
         parts = [*chunks(team.share(examples), self.compute.execution.device_batch_size)]
@@ -142,7 +142,7 @@ class Trainer(Generic[Example]):
         if rank := self.compute.team.rank:
             # Dropout of its own, with no state to save: the checkpoint is the first process's.
             torch.manual_seed(derive_seed(self._seed, "dropout", rank, step))
-        loss = self._backward(self.objective.batch(step))
+        loss = self.backward(self.objective.batch(step))
         _require_finite(loss, f"the training loss at step {step + 1}")
         if self.schedule.clip_norm:
             norm = nn.utils.clip_grad_norm_(self._weights, self.schedule.clip_norm)

@@ -1,0 +1,54 @@
+"""Adds up what aligning GPT-J holds on one GPU, from tensors that have shapes but no data."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import torch
+from tabulate import tabulate
+from torch import Tensor
+from torch._subclasses import FakeTensorMode
+
+from benchmarks.gpu import models
+from benchmarks.gpu.models import GPTJ, PAPER, Size
+from lowshot.data.images import ImageStore
+
+
+def _storages(tensors: Iterable[Tensor]) -> dict[int, int]:
+    """Bytes by storage, since views share theirs."""
+    return {each.untyped_storage()._cdata: each.untyped_storage().nbytes() for each in tensors}
+
+
+def held_bytes(batch: int, recompute: bool) -> dict[str, int]:
+    """At the start of the backward pass, in bf16, if every caption is as long as it may be."""
+    settings, saved = models.align_settings(Size(), adapters=False), list[Tensor]()
+
+    def note(tensor: Tensor) -> Tensor:
+        saved.append(tensor)
+        return tensor
+
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        model = models.aligned_model(GPTJ, Size(), settings, ImageStore(Path()), torch.bfloat16)
+        if recompute:
+            model.recompute_activations()
+        frozen, encoder = model.language_model, model.train().features.encoder
+        pixels = torch.zeros(batch, 3, *[PAPER.metavl.encoders["main"].image_size] * 2)
+        words = torch.zeros(batch, settings.max_caption_tokens, dtype=torch.long)
+        with torch.autocast("cpu"), torch.autograd.graph.saved_tensors_hooks(note, lambda x: x):
+            images = model.prefix(encoder(pixels)).bfloat16()
+            hidden = frozen.hidden(torch.cat([images, frozen.embed(words)], dim=1))
+            frozen.logits(hidden[:, images.shape[1] :]).log_softmax(dim=-1)
+    weights = _storages(model.parameters())
+    trained = sum(_storages(w for w in model.parameters() if w.requires_grad).values())
+    return {
+        "frozen weights": sum(weights.values()) - trained,
+        "trained weights, gradients, exchange buffers and Adam's two moments": 5 * trained,
+        "activations": sum(size for key, size in _storages(saved).items() if key not in weights),
+    }
+
+
+if __name__ == "__main__":
+    rows = PAPER.compute.align.device_batch_size
+    sums = [held_bytes(rows, recompute) for recompute in (False, True)]
+    sums = [each | {"sum": sum(each.values())} for each in sums]
+    table = [[name, *(each[name] / 1e9 for each in sums)] for name in sums[0]]
+    print(tabulate(table, [f"GB at {rows} captions", "plain", "checkpointing"], floatfmt=".1f"))
