@@ -7,19 +7,27 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
+from functools import cache
 
 import yaml
 from command import LOWSHOT
 from configs import ROOT
+from loopback import FileServer
 
 from lowshot.pipeline.config import merged
 
 PARTS = ("config", "envs", "profiles", "rules", "src", "workflow")
 
 
+@cache
+def _empty_mirror():
+    """So that a test which forgets a source fails here, and never asks its real address."""
+    return FileServer().__enter__().url
+
+
 class Checkout:
     def __init__(self, folder, config=None):
-        self.folder, self.config = folder, config or {}
+        self.folder, self.config = folder, {"mirror": _empty_mirror()} | (config or {})
         self.environment = {}
         for part in PARTS:
             shutil.copytree(

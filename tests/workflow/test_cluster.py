@@ -43,7 +43,10 @@ def slurm():
 def test_slurm_gets_the_requests_and_jobs_see_their_own_gpus(slurm, tmp_path, tiny, archives):
     changes = {
         "data_root": str(archives),
-        "metavl": {"models": dict.fromkeys(["frozen_a", "frozen_b", "metavl_half"])},
+        "metavl": {
+            "models": dict.fromkeys(["frozen_a", "frozen_b", "metavl_half"]),
+            "datasets": {"gqa": None},
+        },
         "compute": {"meta_train": {"gpus": 2, "threads": 2, "mem_mb": 3000, "runtime": 20}},
     }
     checkout, results = Checkout(tmp_path, merged(miniature(tiny), changes)), Path("results/mini")

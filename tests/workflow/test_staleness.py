@@ -98,6 +98,7 @@ def test_verify_names_a_folder_that_is_no_run(tmp_path):
 
 def test_results_of_different_settings_are_not_aggregated(clone):
     change = merged(RATE, {"samplesize": {"percentages": [5, 10, 75, 50, 100]}})
+    (clone.folder / FITS).unlink()
     output = clone.snakemake(FITS, config=change, succeeds=False)
     assert "train_classifier imdb 50 0: training.learning_rate was 0.01, and is 0.02" in output
     assert not (clone.folder / "results/mini/train_classifier/imdb/75").exists()
@@ -109,7 +110,9 @@ def test_an_accepted_change_of_code_retrains_nothing_and_is_recorded(clone):
         assert "train_classifier" in clone.lowshot("accept", "results/mini", "--reason", "Unused")
         assert "Unused" in clone.lowshot("verify", "results/mini")
         assert clone.planned() == {}
-        clone.snakemake(FITS, config={"samplesize": {"percentages": [5, 10, 50, 75, 100]}})
+        clone.snakemake(
+            FITS, "--force", config={"samplesize": {"percentages": [5, 10, 50, 75, 100]}}
+        )
         with clone.appended(CLASSIFIER, "\nANOTHER = 1\n"):
             assert findings(clone)["stale", "train_classifier imdb 75 0"] == "its code changed"
 
