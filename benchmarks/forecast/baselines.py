@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lowshot.samplesize.curves import CURVES
+from lowshot.samplesize.fitting import gradient_descent
 from lowshot.samplesize.forecast.pilot import Floats, Pilot
 
 Predictor = Callable[[Floats], Floats]
@@ -45,7 +47,15 @@ def bounded_inverse(pilot: Pilot) -> Predictor:
     return lambda sizes: np.clip(a[best] - b[best] * (sizes / largest) ** -_EXPONENTS[best], 0, 1)
 
 
+def paper_ensemble(pilot: Pilot) -> Predictor:
+    """At the rate that the paper's authors use for three of their four datasets."""
+    curve = CURVES["ENSEMBLE"]
+    fitted = gradient_descent(curve, pilot.sizes, pilot.scores, False, rate=0.001, steps=5_000)
+    return lambda sizes: np.clip(curve.value(fitted.parameters, sizes), 0, 1)
+
+
 BASELINES = {
+    "the paper's ENSEMBLE": paper_ensemble,
     "last value": last_value,
     "bounded INVERSE": bounded_inverse,
     "damped slope": damped_slope,

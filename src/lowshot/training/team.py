@@ -1,6 +1,7 @@
 """The processes that share a training, one for each GPU."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -53,7 +54,9 @@ class Team:
     def parallel(self, model: nn.Module) -> nn.Module:
         """A `Forward` whose gradients are averaged over the processes."""
         forward = Forward(model)
-        return self.accelerator.prepare_model(forward) if self.accelerator else forward
+        # accelerate passes torch an option by a name that torch is retiring.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return self.accelerator.prepare_model(forward) if self.accelerator else forward
 
     def accumulating(self, parallel: nn.Module, last: bool) -> AbstractContextManager[None]:
         """Gradients are exchanged once a step, after its last part."""
