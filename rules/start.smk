@@ -6,7 +6,7 @@ from functools import cache
 
 from lowshot.pipeline.records import Records
 from lowshot.pipeline.staleness import stale_records
-from lowshot.pipeline.start import PlannedJob, start
+from lowshot.pipeline.start import PlannedJob, finish, start
 from lowshot.pipeline.times import restore_order
 from lowshot.runner import gpus
 
@@ -23,7 +23,7 @@ def gpu_cap():
 
 @cache
 def announce_cpu(papers):
-    if workflow.local_exec and (gpu_cap() == 0 or not gpus.pool()):
+    if workflow.local_exec and (gpu_cap() == 0 or not any(gpu.is_real for gpu in gpus.pool())):
         cause = "No GPU is allowed" if gpu_cap() == 0 else "No GPU is found"
         logger.warning(plan.cpu_notice(cause, papers))
 
@@ -69,6 +69,10 @@ def planned_job(job):
     )
 
 
+def finished_jobs():
+    return map(planned_job, filter(workflow.dag.finished, workflow.dag.jobs))
+
+
 onstart:
     on_gpus = [
         job for job in workflow.dag.needrun_jobs() if plan.gpus(job.rule.name, job.wildcards)
@@ -78,3 +82,11 @@ onstart:
     elif on_gpus:
         announce_cpu(not hasattr(plan.forecast, on_gpus[0].rule.name))
     or_exit(start, plan, records, [*map(planned_job, workflow.dag.jobs)])
+
+
+onsuccess:
+    finish(finished_jobs())
+
+
+onerror:
+    finish(finished_jobs())

@@ -5,6 +5,7 @@ import gc
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -33,7 +34,8 @@ def relative_error(found: Tensor, expected: Tensor) -> float:
 
 
 def failures(row: Json) -> list[str]:
-    return [name for name, limit in TOLERANCES.items() if not row.get(name, 0) <= limit]
+    wrong = [name for name, limit in TOLERANCES.items() if not row.get(name, 0) <= limit]
+    return wrong + ([row["note"]] if "note" in row else [])
 
 
 def _answer(stage: Stage, at: Setting, compute: Compute) -> Tensor:
@@ -90,11 +92,14 @@ def check(compute: Compute, size: Size, seconds: float, two_processes: bool) -> 
         at = Setting(size, compute, Path(folder), compute.device)
         for index, stage in enumerate(STAGES):
             row = {"stage": stage.budget, "model": stage.model}
-            row |= _errors(stage, at, two_processes and index == _SHARED)
             try:
+                row |= _errors(stage, at, two_processes and index == _SHARED)
                 row |= _speed(stage, at, seconds)
             except torch.OutOfMemoryError:
                 row["note"] = f"out of memory: lower compute.{stage.budget}.device_batch_size"
+            except Exception as error:  # the other stages are still worth their time
+                traceback.print_exc()
+                row["note"] = repr(error)[:80]
             yield row
 
 
@@ -118,7 +123,7 @@ def main() -> None:
     print(f"On {name}, with torch {torch.__version__}. Errors are relative to the CPU's in fp32.")
     print(tabulate(rows, headers="keys", floatfmt=".3g"))
     write_json(arguments.output, {"device": name, "size": vars(size), "stages": rows})
-    if bad := [row for row in rows if failures(row) or "note" in row]:
+    if bad := [row for row in rows if failures(row)]:
         sys.exit("Failed: " + "; ".join(f"{row['stage']}, {row['model']}" for row in bad))
 
 

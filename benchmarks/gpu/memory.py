@@ -1,6 +1,7 @@
 """Adds up what aligning GPT-J holds on one GPU, from tensors that have shapes but no data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -18,6 +19,19 @@ def _storages(tensors: Iterable[Tensor]) -> dict[int, int]:
     return {each.untyped_storage()._cdata: each.untyped_storage().nbytes() for each in tensors}
 
 
+@contextmanager
+def _cuda_autocast() -> Iterator[None]:
+    """It keeps more in fp32 than the CPU's does. `torch.autocast` would refuse, with no GPU."""
+    before = torch.get_autocast_dtype("cuda")
+    torch.set_autocast_dtype("cuda", torch.bfloat16)
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        yield
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+        torch.set_autocast_dtype("cuda", before)
+
+
 def held_bytes(batch: int, recompute: bool) -> dict[str, int]:
     """At the start of the backward pass, in bf16, if every caption is as long as it may be."""
     settings, saved = models.align_settings(Size(), adapters=False), list[Tensor]()
@@ -26,14 +40,14 @@ def held_bytes(batch: int, recompute: bool) -> dict[str, int]:
         saved.append(tensor)
         return tensor
 
-    with FakeTensorMode(allow_non_fake_inputs=True):
+    with FakeTensorMode(allow_non_fake_inputs=True), torch.device("cuda"):
         model = models.aligned_model(GPTJ, Size(), settings, ImageStore(Path()), torch.bfloat16)
         if recompute:
             model.recompute_activations()
         frozen, encoder = model.language_model, model.train().features.encoder
         pixels = torch.zeros(batch, 3, *[PAPER.metavl.encoders["main"].image_size] * 2)
         words = torch.zeros(batch, settings.max_caption_tokens, dtype=torch.long)
-        with torch.autocast("cpu"), torch.autograd.graph.saved_tensors_hooks(note, lambda x: x):
+        with _cuda_autocast(), torch.autograd.graph.saved_tensors_hooks(note, lambda x: x):
             images = model.prefix(encoder(pixels)).bfloat16()
             hidden = frozen.hidden(torch.cat([images, frozen.embed(words)], dim=1))
             frozen.logits(hidden[:, images.shape[1] :]).log_softmax(dim=-1)

@@ -12,6 +12,8 @@ default-resources:
 slurm-array-jobs: train_classifier
 jobs: unlimited
 max-jobs-per-timespan: 100000/1s
+# All of an array's commands go into one argument, which Linux limits to about 70 of them.
+slurm-array-limit: 30
 
 local-cores: 2 # for downloads, tables and the other light rules
 retries: 3 # each with more time and memory, from the job's checkpoint

@@ -75,12 +75,19 @@ def test_a_result_is_kept_only_if_it_would_come_out_the_same(stage, changed):
     assert ("working" in stage.run(rate=2 if changed == "settings" else 1)) == bool(changed)
     assert stage.outputs["text"].read_text() == ("b" if changed == "source" else "a")
     assert read_json(stage.outputs["record"])["stage"] == "align"
-    assert not [*stage.folder.glob(".*.previous")]
+
+
+def test_a_result_that_snakemake_deletes_as_the_job_ends_is_not_lost(stage):
+    stage.run()
+    for path in stage.outputs.values():
+        path.unlink()
+    assert "working" not in stage.run()
+    assert stage.outputs["text"].read_text() == "a"
 
 
 def test_a_job_whose_code_or_settings_changed_while_it_was_queued_refuses(stage):
     planned = {"request": request_id({"rate": 1}, {}), "code": stage.code}
-    write_planned(stage.folder, {}, {"record.json": planned})
+    write_planned(stage.folder, {}, "", {"record.json": planned})
     assert "settings changed after Snakemake planned it" in stage.run(rate=2)
     stage.script.write_text(STAGE + "CHANGED = 1")
     assert "code changed after Snakemake planned it" in stage.run(rate=1)

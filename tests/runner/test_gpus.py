@@ -5,12 +5,19 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
 from lowshot.runner import gpus
 
 LISTING = "".join(f"GPU {n}: NVIDIA L40S (UUID: GPU-{n}{n})\n" for n in range(4))
+
+
+@contextmanager
+def leased(count):
+    with gpus.leased(count) as taken:
+        yield [gpu.name for gpu in taken]
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +47,7 @@ def four_gpus(tmp_path, monkeypatch):
 def test_a_lease_stays_inside_the_inherited_devices(monkeypatch, inherited, count, expected):
     if inherited is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", inherited)
-    with gpus.leased(count) as names:
+    with leased(count) as names:
         assert names == expected
 
 
@@ -49,10 +56,18 @@ def test_a_machine_with_no_driver_has_no_gpus(tmp_path):
     assert gpus.pool() == []
 
 
+def test_a_gpu_is_real_only_beside_a_driver(monkeypatch, tmp_path):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,GPU-22,GPU-other")
+    monkeypatch.setattr(gpus, "_DRIVER_FILES", [tmp_path / "driver"])
+    assert not any(gpu.is_real for gpu in gpus.pool())
+    (tmp_path / "driver").touch()
+    assert [gpu.is_real for gpu in gpus.pool()] == [True, True, False]
+
+
 def test_a_gpu_is_the_same_by_index_and_by_uuid(monkeypatch):
-    with gpus.leased(1):
+    with leased(1):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-00,GPU-33")
-        with gpus.leased(1) as names:
+        with leased(1) as names:
             assert names == ["GPU-33"]
 
 
@@ -60,7 +75,7 @@ def test_jobs_of_mixed_sizes_never_share_a_gpu():
     busy, most = [], []
 
     def job(count):
-        with gpus.leased(count) as names:
+        with leased(count) as names:
             assert len(names) == count
             assert not {*names} & {*busy}
             busy.extend(names)
@@ -79,8 +94,8 @@ def test_a_killed_job_frees_its_gpus():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], env=os.environ, **pipes) as holder:
         holder.stdout.readline()
-        with gpus.leased(1) as names:
+        with leased(1) as names:
             assert names == ["3"]
         holder.kill()
-    with gpus.leased(1) as names:
+    with leased(1) as names:
         assert names == ["0"]

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from torch import nn
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.job import Job
 from lowshot.core.settings import Execution
 from lowshot.training.checkpoint import Checkpoint
-from lowshot.training.devices import Compute
+from lowshot.training.devices import Compute, compute_for
 from lowshot.training.loop import Schedule, Trainer, Validation
 from lowshot.training.sampler import StepSampler
 from lowshot.training.team import Team, joined
@@ -158,6 +159,13 @@ def test_two_processes_give_the_gradient_of_one_and_resume_to_the_same_bytes(tmp
     for rank in (0, 1):
         found = torch.load(tmp_path / f"{rank}.pt")
         torch.testing.assert_close(found, weights(alone), rtol=0, atol=1e-6)
+
+
+def test_a_gpu_that_torch_cannot_use_is_an_error_and_not_a_slow_run(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    job = Job("align", {}, "", {}, {}, Execution(gpus=1, gpus_are_real=True))
+    with pytest.raises(LowshotError, match="Update the driver"), compute_for(job):
+        pass
 
 
 def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):

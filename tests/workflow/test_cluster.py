@@ -62,7 +62,10 @@ def test_slurm_gets_the_requests_and_jobs_see_their_own_gpus(slurm, tmp_path, ti
     slow = f'[ "$SLURM_ARRAY_TASK_ID" != 1 ] || {{ until {others}; do sleep 1; done; sleep 5; }}'
     checkout.environment = with_commands(tmp_path, **{"nvidia-smi": slow})
     table = results / "fit_published/imdb/fits.json"
-    output = checkout.snakemake(trained, *classifiers, table, *SLURM, cores=None, under=slurm)
+    in_two = ["--slurm-array-limit", "2"]
+    output = checkout.snakemake(
+        trained, *classifiers, table, *SLURM, *in_two, cores=None, under=slurm
+    )
 
     jobs = [
         dict(re.findall(r"(\S+?)=(\S*)", line)) for line in re.findall("^JobId=.*", output, re.M)

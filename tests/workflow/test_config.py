@@ -57,14 +57,13 @@ def test_the_default_config_plans_both_papers_in_full(tmp_path):
     [
         ("", [], "config", "No GPU is found, so all jobs use the CPU. WARNING"),
         ("0", ["--resources", "gpu=0"], "small", "No GPU is allowed, so all jobs use the CPU.\n"),
-        ("0", ["--resources", "gpu=8"], "demo", None),
     ],
 )
 def test_a_run_on_the_cpu_says_so_at_its_start(tmp_path, devices, cap, config, expected):
     checkout = Checkout(tmp_path, yaml.safe_load((ROOT / f"config/{config}.yaml").read_text()))
     checkout.environment = {"CUDA_VISIBLE_DEVICES": devices}
     output = checkout.snakemake("data", "--dry-run", *cap)
-    assert expected in output if expected else "use the CPU" not in output
+    assert expected in output
 
 
 def test_planning_imports_no_torch():

@@ -63,6 +63,10 @@ def test_each_job_saw_one_of_the_inherited_gpus(curve):
     assert len(records) == 11
 
 
+def test_a_finished_run_keeps_no_hidden_copies(curve):
+    assert not [*curve.folder.glob("results/**/.*.previous")]
+
+
 def test_copied_results_rerun_nothing_until_something_changes(clone):
     assert "all are current" in clone.lowshot("verify", "results/mini")
     assert clone.planned() == {}

@@ -33,6 +33,7 @@ class Execution(Settings):
     """How a job runs. None of this is part of its identity."""
 
     gpus: int = 0
+    gpus_are_real: bool = False
     threads: PositiveInt = 1
     precision: Precision = "auto"
     device_batch_size: PositiveInt = 32

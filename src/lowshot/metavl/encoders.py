@@ -23,7 +23,9 @@ class GridEncoder(nn.Module):
         super().__init__()
         self.network: Any = network
         self.settings = settings
-        self._mean, self._std = (torch.tensor(values).view(3, 1, 1) for values in (mean, std))
+        self._mean, self._std = (
+            torch.tensor(values, device="cpu").view(3, 1, 1) for values in (mean, std)
+        )
 
     def pixels(self, image: Image.Image) -> Tensor:
         """CLIP's transform: a bicubic resize of the short side, then a centre crop."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from lowshot.core.errors import LowshotError
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.records import Records
+from lowshot.pipeline.staleness import records_in_use
 from lowshot.runner.planned import read_planned
 
 
@@ -15,17 +16,21 @@ def accept(plan: Plan, records: Records, stages: Sequence[str], reason: str) -> 
     run = Path(plan.results)
     # A planned job may have no record yet, but a checkpoint.
     jobs = {run / key: job for key, job in read_planned(run)["jobs"].items()}
-    jobs |= {path: vars(records.by_path[path]) for path in jobs.keys() & records.by_path.keys()}
+    planned = {*jobs}
+    jobs |= {record.path: vars(record) for record in records_in_use(plan, records)}
     known = {job["stage"] for job in jobs.values()}
     if unknown := sorted({*stages} - known):
         raise LowshotError(f"{run} has no stage {unknown[0]}. It has: {', '.join(sorted(known))}.")
     changes: dict[tuple[str, str], str] = {}
-    for job in jobs.values():
+    for path, job in jobs.items():  # the planned ones first
         stage, wildcards = job["stage"], job["wildcards"]
         if stage in stages or not (stages or plan.draws(stage)):
             with suppress(LookupError):
                 present = plan.launcher.fingerprint(stage, wildcards)
-                if changes.setdefault((stage, present), job["code"]) != job["code"]:
+                if (
+                    changes.setdefault((stage, present), job["code"]) != job["code"]
+                    and path in planned
+                ):
                     raise LowshotError(
                         f"the results of {stage} come from two versions of its code, and only one "
                         "can be kept. Leave it out, by naming the others with --stage."

@@ -8,6 +8,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.pipeline.config import flattened
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.records import Record, Records
+from lowshot.runner.planned import read_planned
 
 _OWN_FILES = ("own_file", "id_maps")
 
@@ -37,6 +38,15 @@ def reasons(plan: Plan, records: Records, record: Record) -> list[str]:
     if file := records.replaced_input(record):
         found.append(f"{file} has been made again since")
     return found
+
+
+def records_in_use(plan: Plan, records: Records) -> list[Record]:
+    """Those that are planned or drawn, and all behind them. Earlier configs leave others."""
+    run = Path(plan.results)
+    planned = {run / key for key in read_planned(run)["jobs"]}
+    return records.with_sources(
+        record for record in records if record.path in planned or plan.draws(record.stage)
+    )
 
 
 def stale_records(plan: Plan, records: Records, forecast: bool) -> Iterator[Path]:

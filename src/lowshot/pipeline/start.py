@@ -1,10 +1,11 @@
 """What is checked and noted once Snakemake knows its jobs, before it runs the first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.pipeline.launch import FETCHING_STAGES
@@ -74,9 +75,17 @@ def start(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
         check_sources({file: spec for outputs, spec in specs for file in outputs.values()})
     run, recorded = Path(plan.results), [job for job in jobs if "record" in job.outputs]
     entries = {key_of(job.outputs["record"], run): _entry(plan, job) for job in recorded}
-    write_planned(run, plan.overrides, entries)
-    for job in (job for job in recorded if job.runs):
-        if job.afresh:
-            previous.discard(job.outputs["record"])
-        else:
+    config_id = digest(plan.config.model_dump(mode="json", exclude={"compute", "mirror"}))
+    write_planned(run, plan.overrides, config_id, entries)
+    for job in recorded:
+        if job.runs and not job.afresh:
             previous.set_aside(job.outputs)
+        else:
+            previous.discard(job.outputs["record"])
+
+
+def finish(done: Iterable[PlannedJob]) -> None:
+    """From here on, deleting a result deletes it."""
+    for job in done:
+        if "record" in job.outputs:
+            previous.discard(job.outputs["record"])

@@ -8,7 +8,7 @@ from lowshot.core.digests import content_id
 from lowshot.core.errors import LowshotError
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.records import Record, Records, job_name
-from lowshot.pipeline.staleness import reasons
+from lowshot.pipeline.staleness import reasons, records_in_use
 from lowshot.runner.planned import read_planned
 
 Status = Literal["altered", "missing", "stale", "unchecked", "unused"]
@@ -57,11 +57,7 @@ def _unrecorded(run: Path, records: Records, in_use: list[Record]) -> Iterator[F
 
 
 def verify(plan: Plan, records: Records) -> list[Finding]:
-    run = Path(plan.results)
-    planned = {run / key for key in read_planned(run)["jobs"]}
-    in_use = records.with_sources(
-        record for record in records if record.path in planned or plan.draws(record.stage)
-    )
+    run, in_use = Path(plan.results), records_in_use(plan, records)
     found, tainted = [*_unrecorded(run, records, in_use)], set()
     for record in in_use:
         name, own = job_name(record.stage, record.wildcards), [*_findings(plan, records, record)]

@@ -79,11 +79,13 @@ def work(order: Order) -> None:
     gc.freeze()
 
 
-def _work_on_leased_gpus(order: Order) -> None:
+def _work_on_leased_gpus(order: Order, record: Path) -> None:
     job = order.job
     with leased(job.execution.gpus) as gpus:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
-        job.execution = job.execution.model_copy(update={"gpus": len(gpus)})
+        require_as_planned(order, record)  # only now, since the wait may have been long
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.name for gpu in gpus)
+        found = {"gpus": len(gpus), "gpus_are_real": any(gpu.is_real for gpu in gpus)}
+        job.execution = job.execution.model_copy(update=found)
         if len(gpus) > 1:
             from lowshot.runner.processes import work_in_processes
 
@@ -100,11 +102,11 @@ def execute(order: Order) -> None:
         if not order.record:
             work(order)
             return
-        require_as_planned(order, order.record)
         _remove_partial_files(job)
         if previous.restore(order):
+            require_as_planned(order, order.record)
             _log.info("Kept the earlier result: its settings, code and inputs are the same")
         else:
-            _work_on_leased_gpus(order)
-        previous.discard(order.record)
+            _work_on_leased_gpus(order, order.record)
+        previous.set_aside(job.outputs)  # until Snakemake has accepted them
         job.checkpoint.unlink(missing_ok=True)

@@ -18,11 +18,13 @@ from lowshot.core.digests import digest
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_TRIES = 0.2
+_DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg")  # on Linux, and under Windows
 
 
 class Gpu(NamedTuple):
     name: str  # in CUDA_VISIBLE_DEVICES
     lock: str
+    is_real: bool  # not only a name in the environment
 
 
 def _installed() -> dict[str, str]:
@@ -42,8 +44,13 @@ def pool() -> list[Gpu]:
     valid = itertools.takewhile(re.compile(r"\d+|(GPU|MIG)-\S+").fullmatch, names)
     # Locked by UUID, since jobs that a cluster confines to different GPUs all call theirs 0.
     job = os.environ.get("SLURM_JOB_ID", "")
+    has_driver = any(Path(file).exists() for file in _DRIVER_FILES)
     return [
-        Gpu(name, uuids.get(name, f"{job}.{name}") if name.isdigit() else name)
+        Gpu(
+            name,
+            lock=uuids.get(name, f"{job}.{name}") if name.isdigit() else name,
+            is_real=has_driver and (not name.startswith("GPU-") or name in uuids.values()),
+        )
         for name in dict.fromkeys(valid)
     ]
 
@@ -53,14 +60,14 @@ def _lock(name: object) -> FileLock:
     return FileLock(folder / f"{digest(name)[:16]}.lock")
 
 
-def _take(gpus: list[Gpu], count: int, held: ExitStack) -> list[str]:
+def _take(gpus: list[Gpu], count: int, held: ExitStack) -> list[Gpu]:
     """All or none, so that two jobs never wait for each other's."""
     with ExitStack() as trying:
         taken = []
         for gpu in gpus:
             with suppress(Timeout):
                 trying.enter_context(_lock(gpu.lock).acquire(blocking=False))
-                taken.append(gpu.name)
+                taken.append(gpu)
             if len(taken) == count:
                 held.push(trying.pop_all())
                 return taken
@@ -68,8 +75,8 @@ def _take(gpus: list[Gpu], count: int, held: ExitStack) -> list[str]:
 
 
 @contextmanager
-def leased(count: int) -> Iterator[list[str]]:
-    """Wait for `count` GPUs of the pool, or all that it has, and yield their names.
+def leased(count: int) -> Iterator[list[Gpu]]:
+    """Wait for `count` GPUs of the pool, or all that it has.
 
     The system frees a lock when its process dies, however it dies.
     """

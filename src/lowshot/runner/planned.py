@@ -26,11 +26,11 @@ def read_planned(run: Path) -> Json:
     return read_json(run / FILE) if (run / FILE).exists() else {"config": None, "jobs": {}}
 
 
-def write_planned(run: Path, config: Json, jobs: Mapping[str, Json]) -> None:
-    """Adds to the jobs of earlier calls under the same config, which may have had other targets."""
+def write_planned(run: Path, config: Json, config_id: str, jobs: Mapping[str, Json]) -> None:
+    """Adds to the jobs of earlier calls with the same `config_id`, which had other targets."""
     earlier = read_planned(run)
-    kept = earlier["jobs"] if earlier["config"] == config else {}
-    write_json(run / FILE, {"config": config, "jobs": kept | dict(jobs)})
+    kept = earlier["jobs"] if earlier.get("config_id") == config_id else {}
+    write_json(run / FILE, {"config": config, "config_id": config_id, "jobs": kept | dict(jobs)})
 
 
 def require_as_planned(order: Order, record: Path) -> None:

@@ -1,7 +1,7 @@
 """Keeping a finished result that Snakemake would delete and make again for nothing.
 
-It does so downstream of any job that ran, even if that job's output came out the same, and to a job
-that finished after Snakemake itself was killed.
+It does so downstream of any job that ran, even if that job's output came out the same; to a job
+that finished after Snakemake itself was killed; and to one whose node failed just as it ended.
 """
 
 import shutil

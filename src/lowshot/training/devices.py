@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import torch
 
+from lowshot.core.errors import LowshotError
 from lowshot.core.job import Job
 from lowshot.core.settings import Execution, Precision
 from lowshot.training.team import Team, joined
@@ -41,8 +42,11 @@ def compute_for(job: Job) -> Iterator[Compute]:
         device = torch.device("cuda", execution.rank)
         torch.cuda.set_device(device)
         name = torch.cuda.get_device_name(device)
-    elif execution.gpus:
-        _log.warning("torch cannot use the GPU. Check that its build suits the driver.")
+    elif execution.gpus_are_real:
+        raise LowshotError(
+            f"torch {torch.__version__}, built for CUDA {torch.version.cuda}, cannot use this GPU. "
+            "Update the driver, install a torch that suits it, or use the CPU: `--resources gpu=0`."
+        )
     dtype = dtype_for(execution.precision, device)
     with joined(execution, device) as team:
         processes = f", {team.size} processes" if team.size > 1 else ""

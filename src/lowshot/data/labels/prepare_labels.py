@@ -45,7 +45,7 @@ def read_labels(path: Path, settings: LabelColumns) -> tuple[dict[str, str], Jso
             )
         votes[text].append(label)
     # A text counts once: a copy in the test set would reward learning it by heart.
-    labels = {text: Counter(each).most_common(1)[0][0] for text, each in votes.items()}
+    labels = {text: Counter(sorted(each)).most_common(1)[0][0] for text, each in votes.items()}
     return labels, {
         "rows": len(rows),
         **left_out,
