@@ -20,8 +20,7 @@ from lowshot.pipeline.config import merged
 REPORT = {"compare": 1, "write_report": 1}
 METAVL_REPORT = {"table": 11, "figure": 9, **REPORT}
 FROM_SCORES = {"weigh_claims": 1, "audit_images": 1, "tally_judgements": 1, **METAVL_REPORT}
-CHECK = {"check_prompts": 1, "allow_training": 1}
-REALIGNED = {**CHECK, "align": 1, "predict": 3, "score": 1, **FROM_SCORES}
+REALIGNED = {"allow_training": 1, "align": 1, "predict": 3, "score": 1, **FROM_SCORES}
 SAMPLESIZE_REPORT = {"table": 11, "figure": 4, **REPORT}
 
 

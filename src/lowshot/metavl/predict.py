@@ -112,3 +112,5 @@ def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
     write_json_lines(job.outputs["predictions"], every_row)
     for outdated in {*kept.parent.iterdir()} - {kept}:
         shutil.rmtree(outdated)
+    for partial in kept.glob(".*"):  # from a kill in mid-write
+        partial.unlink()

@@ -25,7 +25,7 @@ from lowshot.pipeline.stamps import Stamps
 class Plan:
     def __init__(self, overrides: Mapping[str, Any], root: Path, use_conda: bool = False) -> None:
         """Validate the config. `root` is the Snakefile's folder."""
-        defaults = read_defaults(root / "config")
+        self._root, defaults = root, read_defaults(root / "config")
         self.config = config = load_config(defaults, overrides)
         self.results = f"results/{config.run}"
         self.overrides = json.loads(json.dumps(overrides, default=str))
@@ -67,6 +67,11 @@ class Plan:
                     self._specs[key] = getattr(owner, stage)(**wildcards)
                     break
         return self._specs[key]
+
+    @cached_property
+    def without_data(self) -> "Plan":
+        """The same settings, for a machine that lacks `data_root`."""
+        return Plan(self.overrides | {"data_root": None}, self._root)
 
     def gpus(self, stage: str, wildcards: Wildcards) -> int:
         """How many a job asks for."""

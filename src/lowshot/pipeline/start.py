@@ -41,7 +41,7 @@ def _unlike_the_config(
             if record.path in planned:
                 found = [] if planned[record.path].runs else reasons(plan, records, record)
             else:  # its rule is not allowed: figures are drawn with no data, under any code
-                found = changed_settings(plan, record, own_files=False)
+                found = changed_settings(plan.without_data, record, own_files=False)
             if found:
                 yield record, found[0]
 
