@@ -20,6 +20,11 @@ _SPLITS = {"train": "train", "training": "train"} | dict.fromkeys(
 )
 
 
+def _spaced(text: str) -> str:
+    """A no-break space, as pasted text has, would tokenise and match as no space does."""
+    return " ".join(text.split())
+
+
 def read_own(path: Path, settings: OwnQuestions, name: str = "row") -> list[tuple[str, Question]]:
     """Each question with its split, or with "" where the file gives none."""
     member, found = Member(path), list[tuple[str, Question]]()
@@ -35,17 +40,17 @@ def read_own(path: Path, settings: OwnQuestions, name: str = "row") -> list[tupl
             if found and bool(split) != bool(found[0][0]):
                 raise ValueError("some rows have a split and some none. Give all rows one")
             # In lower case, as the official datasets are: the authors' rule relies on it.
-            answers = [text.strip().lower() for text in read_answers(listed, separators)]
+            answers = [_spaced(text).lower() for text in read_answers(listed, separators)]
             if not all(answers):
                 raise ValueError("an answer is empty. Fill it in")
         except ValueError as error:
             raise LowshotError(f"{member}, line {line}: {error}.") from error
         gold = answers[0] if settings.gold == "first" else commonest(answers)
         if given not in ("", listed):  # a column `answer` beside `answers`
-            gold = given.lower()
+            gold = _spaced(given).lower()
         # By count, not by line: a title or a blank row must not change a question's shots.
         key, image = f"{name} {len(found) + 1}", image_id(image.replace("\\", "/"))
-        asked = Question(key, image, question, gold, answers, kind)
+        asked = Question(key, image, _spaced(question), gold, answers, kind)
         found.append((_SPLITS.get(split.lower(), ""), asked))
     return found
 
