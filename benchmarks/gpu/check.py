@@ -23,8 +23,8 @@ from lowshot.training.devices import Compute, dtype_for
 from lowshot.training.team import joined
 
 CPU = torch.device("cpu")
-# The error's norm over the answer's. A wrong mask or a lost gradient gives about 1.
-TOLERANCES = {"fp32": 0.01, "bf16": 0.25, "two processes": 0.01}
+# The error's norm over the answer's. A CPU's bf16 stays under 0.01; a lost gradient gives 1.
+TOLERANCES = {"fp32": 0.005, "bf16": 0.05, "two processes": 0.005}
 _SHARED = 4  # the index of the stage that two processes try
 
 

@@ -104,3 +104,9 @@ def test_a_text_in_json_lines_is_one_answer_and_a_given_gold_counts(write):
         "rock; roll",
         "dog",
     ]
+
+
+def test_no_break_spaces_are_spaces(write):
+    table = "image,question,answers\na.png,What\u00a0colour?,dark\u00a0red\n"
+    ((_, found),) = read_own(write(table), SETTINGS)
+    assert (found.question, found.answer) == ("What colour?", "dark red")
