@@ -37,23 +37,32 @@ def rerun_stale(forecast):
 def announce_papers():
     if notice := or_exit(plan.download_notice):
         logger.warning(notice)
+    if plan.forecast.config.datasets:
+        logger.warning(
+            "This runs the papers. For your own labelled files, name the target `forecast`."
+        )
     announce_cpu(True)
     rerun_stale(forecast=False)
 
 
+def may_read_data():
+    """Under profiles/redraw no rule does, so the data need not be there."""
+    allowed = workflow.dag_settings.allowed_rules
+    return not allowed or any(name.startswith("prepare_") for name in allowed)
+
+
 def locate_papers(_):
     """An input of the papers' targets, so that only those look for the papers' data."""
-    allowed = workflow.dag_settings.allowed_rules
-    # Under profiles/redraw no rule may read the data, so it need not be there.
-    if not allowed or any(name.startswith("prepare_") for name in allowed):
+    if may_read_data():
         announce_papers()
     return []
 
 
 def forecasts(_):
-    datasets = or_exit(plan.forecast.located)
-    rerun_stale(forecast=True)
-    return expand(rules.write_forecast.output, dataset=datasets)
+    if may_read_data():
+        or_exit(plan.forecast.located)
+        rerun_stale(forecast=True)
+    return expand(rules.write_forecast.output, dataset=plan.forecast.config.datasets)
 
 
 def planned_job(job):

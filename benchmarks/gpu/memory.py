@@ -44,7 +44,7 @@ def held_bytes(batch: int, recompute: bool) -> dict[str, int]:
         model = models.aligned_model(GPTJ, Size(), settings, ImageStore(Path()), torch.bfloat16)
         if recompute:
             model.recompute_activations()
-        frozen, encoder = model.language_model, model.train().features.encoder
+        frozen, encoder = model.language_model, model.train().features.get_submodule("encoder")
         pixels = torch.zeros(batch, 3, *[PAPER.metavl.encoders["main"].image_size] * 2)
         words = torch.zeros(batch, settings.max_caption_tokens, dtype=torch.long)
         with _cuda_autocast(), torch.autograd.graph.saved_tensors_hooks(note, lambda x: x):

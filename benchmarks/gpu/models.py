@@ -38,6 +38,7 @@ class Size:
 
 def language_model(name: str, size: Size, dtype: torch.dtype = torch.float32) -> LanguageModel:
     narrower, rate = size.narrower, 0.1 * size.dropout
+    others: dict[str, float]
     shared = {"n_head": 16, "bos_token_id": 0, "eos_token_id": 0}
     if name == GPTJ:
         widths = {"vocab_size": 50_400, "n_embd": 4096, "rotary_dim": 64}

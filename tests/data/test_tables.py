@@ -146,6 +146,7 @@ def test_a_name_wins_over_an_alias_and_two_aliases_are_ambiguous(tmp_path):
         ('{"text": "a", "label": 1}\n[1]\n', "line 2: not a JSON object"),
         ('[\n{"text": "a",\n "label": 1},\n{"text": "b"}]', "line 4: needs the fields"),
         ('[{"text": "a", "label": 1},\n{"text": ', "not valid JSON.*line 2"),
+        ("Export\n\nText;Lable\na;1\n", r"\['Text', 'Lable'\] lacks label"),
         (b"PAR1 cut short PAR1", "not a readable Parquet"),
         (b"PK\x03\x04 cut short", "not a readable xlsx"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),

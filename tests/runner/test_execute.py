@@ -22,7 +22,8 @@ def main(job):
 class Stage:
     def __init__(self, folder):
         self.folder, self.script = folder, folder / "align.py"
-        self.outputs = {"text": folder / "text", "record": folder / "record.json"}
+        self.outputs = {"text": folder / "text" / "record.json", "record": folder / "record.json"}
+        (folder / "text").mkdir()
         self.script.write_text(STAGE)
         self.code = fingerprint([self.script])
         (folder / "source").write_text("a")
@@ -70,7 +71,7 @@ def test_a_duplicate_waits_for_the_first_job_and_takes_its_result(stage):
 def test_a_result_is_kept_only_if_it_would_come_out_the_same(stage, changed):
     stage.run(rate=1)
     if changed in ("source", "text"):
-        (stage.folder / changed).write_text("b")
+        stage.outputs.get(changed, stage.folder / changed).write_text("b")
     stage.as_snakemake_starts_it_again()
     assert ("working" in stage.run(rate=2 if changed == "settings" else 1)) == bool(changed)
     assert stage.outputs["text"].read_text() == ("b" if changed == "source" else "a")

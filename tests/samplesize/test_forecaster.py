@@ -105,6 +105,7 @@ def test_the_backtest_forecasts_the_larger_sizes_from_the_smaller_alone():
         ([0.25, 0.24, 0.26, 0.25, 0.25, 0.26], 0.25, "is still at chance ("),
         ([0.5] * 6, None, "flat: the model is still at chance, or"),
         ([0.9] * 6, 0.5, "flat: the model has stopped"),
+        ([0.9, 0.8, 0.7, 0.6, 0.5, 0.4], 0.5, "falls with size"),
         (RISING[::-1], None, "falls with size"),
         ([0.5, 0.7, 0.55, 0.8, 0.65, 0.85], None, "noisy"),
         ([0.5, 0.6, 0.7, 0.8, 0.8, 0.78], None, "backtest missed"),

@@ -69,7 +69,11 @@ def test_curves_are_kept_apart(run, column):
 def test_the_text_answers_in_plain_words(run):
     fitted = forecast(SIZES, SCORES)
     text = run(table(), "--target", 0.87)
-    assert f"needs about {fitted.size_for(0.87).size:,} labels" in text
+    assert 10_000 < fitted.size_for(0.87).size < 100_000
+    assert f"needs about {round(fitted.size_for(0.87).size, -3):,} labels" in text
+    assert "already reached, first with 2,000 labels" in run(table(), "--target", 0.8)
+    assert "was measured with 10,000" in run(table() + "20000,0.4\n40000,0.3", "--target", 0.85)
+    assert "averaged as seeds" in run(table("who,size,score", "a,{n},{y}\nb,{n},0.6"))
     assert f"{fitted.probability(0.87, 50_000):.0%}\n" in text
     assert f"next 1,000 labels add about {100 * fitted.gain(1_000):.1f} points" in text
     assert "is out of reach" in run(table(), "--target", 0.999)

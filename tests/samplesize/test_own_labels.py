@@ -76,6 +76,13 @@ def test_the_test_set_has_each_class_in_proportion_but_never_its_only_text(tmp_p
     assert summary["classes"][-1] == {"label": "once", "pool": 1, "test": 0}
 
 
+def test_the_test_set_hardly_moves_when_rows_are_added(tmp_path):
+    def tested(rows):
+        return {row["text"] for row in prepared(tmp_path, rows)[0] if row["split"] == "test"}
+
+    assert len(tested(ROWS) - tested([("a", "billing"), ("b", "NA"), *ROWS])) <= 2
+
+
 def test_repeats_and_unlabelled_rows_are_left_out_and_counted(tmp_path):
     extra = [("a  a 0 ", "billing"), ("a a 0", "NA"), ("not yet labelled", ""), ("", "NA")]
     rows, summary = prepared(tmp_path, extra[1:] + ROWS + extra[:1])
@@ -204,6 +211,7 @@ def test_the_table_holds_the_chosen_metric_and_the_forecast_beyond_it(tmp_path):
     assert table.body[5][2] == "76.2"
     assert 76.2 < table.cell("forecast/8000", "score").value < 90
     notes = " ".join(table.notes)
+    assert "Only 20 test rows" in table.caption
     for note in ("1 with no label", "up to 50 labels lack", "too few to judge: NA."):
         assert note in notes
 

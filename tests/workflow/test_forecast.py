@@ -1,6 +1,7 @@
 """The target `forecast` through the real rules, with the config that the manual shows."""
 
 import re
+import shutil
 
 import pytest
 import yaml
@@ -91,3 +92,11 @@ def test_without_a_file_it_says_what_to_do(labels, change, message):
     output = labels.snakemake("forecast", config=change, succeeds=False)
     assert message in output
     assert "Traceback" not in output
+
+
+def test_a_new_target_is_answered_from_the_saved_scores(labels, tmp_path):
+    copy = Checkout(tmp_path, labels.config)
+    shutil.copytree(labels.folder / "results", tmp_path / "results")
+    shutil.copy(labels.folder / "tickets.csv", tmp_path)
+    copy.snakemake("forecast", config=entry(target=0.8))
+    assert read_json(tmp_path / "results/mine/forecast/tickets.json")["target"]["score"] == 0.8

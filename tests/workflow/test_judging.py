@@ -51,7 +51,8 @@ def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, page, tmp_path):
     page.reload()
     expect(page.locator("#place")).to_have_text("Answer 3 of 3; 2 judged.")
     assert page.evaluate("document.getElementById('picture').naturalWidth") > 0
-    assert "for 0 of" in lowshot("judge", run, "--take", save(page, tmp_path / "part.json"))
+    part = save(page, tmp_path / "part.json")
+    assert "for 0 of" in lowshot("judge", "results/mini", "--take", part, cwd=run.parents[1])
     assert "1 distinct answers" in lowshot(
         "judge", run, *SAMPLE, "--only-new", "--page", tmp_path / "new.html"
     )

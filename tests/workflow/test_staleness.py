@@ -108,6 +108,13 @@ def test_results_of_different_settings_are_not_aggregated(clone):
     assert not (clone.folder / "results/mini/train_classifier/imdb/75").exists()
 
 
+def test_nothing_is_built_on_an_altered_result(clone):
+    metrics = "results/mini/train_classifier/imdb/50/0/metrics.json"
+    with clone.appended(metrics, " "):
+        output = clone.snakemake(FITS, "--force", succeeds=False)
+    assert f"nothing is built on them:\n  {metrics}" in output
+
+
 def test_an_accepted_change_of_code_retrains_nothing_and_is_recorded(clone):
     with clone.appended(CLASSIFIER, "\nHARMLESS = 1\n"):
         assert findings(clone)["stale", "train_classifier imdb 50 0"] == "its code changed"

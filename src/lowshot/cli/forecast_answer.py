@@ -8,9 +8,9 @@ import numpy as np
 
 from lowshot.core.files import Json
 from lowshot.samplesize.forecast import forecast
-from lowshot.samplesize.forecast.cautions import at_chance
 from lowshot.samplesize.forecast.pilot import MAX_SIZE
 from lowshot.samplesize.forecast.runs import Runs
+from lowshot.samplesize.forecast.wording import likelihood, on_target
 
 if TYPE_CHECKING:
     from lowshot.report.forecast_plot import Panel
@@ -19,11 +19,7 @@ _MULTIPLES = (2, 5, 10)
 _MORE_LABELS = 1_000
 # In multiples of the pilot's largest size. Few of the benchmark's curves go further.
 _FAR = 1_000
-
-
-def _percent(probability: float) -> str:
-    """The forecast's distribution is too thin in its outer tails to tell finer than this."""
-    return "<2%" if probability < 0.02 else ">98%" if probability > 0.98 else f"{probability:.0%}"
+_FAR_APART = 0.08  # in score, for seeds of one model
 
 
 class Answer:
@@ -46,23 +42,19 @@ class Answer:
 
     def _warnings(self) -> Iterator[str]:
         yield from self._fitted.warnings
+        runs = [*zip(self._runs.sizes, self._runs.scores, strict=True)]
+        last = [score for size, score in runs if size == self._largest]
+        if max(last) - min(last) > _FAR_APART:
+            yield (
+                f"The runs at {self._largest:,} labels range from {min(last):.1%} to "
+                f"{max(last):.1%}, and are averaged as seeds. If they are of different models, "
+                "name each in a column `curve`."
+            )
         if self._furthest > _FAR * self._largest:
             yield f"Sizes over {_FAR:,} times the pilot's are beyond the forecaster's tests."
 
-    def _on_target(self) -> Iterator[str]:
-        if self._target is None or self._needed is None:
-            return
-        size, low, high = self._needed.size, self._needed.low, self._needed.high
-        name = f"{100 * self._target:g}%"
-        if size is None and at_chance(self._fitted.pilot, self._fitted.chance):
-            yield f"A pilot still at chance cannot tell whether {name} is out of reach."
-        elif size is None:
-            ever = _percent(self._fitted.probability(self._target, MAX_SIZE))
-            verdict = "out of reach" if low is None else "probably out of reach"
-            yield f"The target of {name} is {verdict}: even with endless labels, {ever} likely."
-        else:
-            span = f"{low:,} to {high:,}" if high else f"from {low:,}, and perhaps never"
-            yield f"The target of {name} needs about {size:,} labels in all (90% range: {span})."
+    def _on_target(self) -> list[str]:
+        return [] if self._target is None else [on_target(self._fitted, self._target)]
 
     def as_json(self) -> Json:
         unreachable = self._on_target() if self._needed and self._needed.size is None else []
@@ -82,7 +74,7 @@ class Answer:
         for row in self._forecasts():
             line = "{size:>13,}  {score:>6.1%}  {low:>6.1%} - {high:.1%}".format(**row)
             if target is not None:
-                line = f"{line:<40}{_percent(self._fitted.probability(target, row['size'])):>4}"
+                line = f"{line:<39} {likelihood(self._fitted.probability(target, row['size'])):>4}"
             yield line
 
     def _lines(self) -> Iterator[str]:

@@ -7,12 +7,13 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 
 
+def _is_in_a_run(recorded: str) -> bool:
+    return recorded.startswith("results/") and not recorded.startswith("results/downloads/")
+
+
 def in_run(recorded: str, run: Path) -> Path:
     """A recorded path, moved into `run`: the run may have been renamed, or the result cached."""
-    parts = recorded.split("/", 2)
-    if len(parts) == 3 and parts[0] == "results" and parts[1] != "downloads":
-        return run / parts[2]
-    return Path(recorded)
+    return run / recorded.split("/", 2)[-1] if _is_in_a_run(recorded) else Path(recorded)
 
 
 class Run:
@@ -37,4 +38,6 @@ class Run:
 
     def path(self, recorded: str) -> Path:
         """A path in a record, which is relative to the folder that holds results/."""
-        return self.folder.absolute().parent.parent / in_run(recorded, self.folder.absolute())
+        if _is_in_a_run(recorded):
+            return in_run(recorded, self.folder)
+        return self.folder.absolute().parent.parent / recorded

@@ -52,10 +52,17 @@ class Request:
         is_header = any(_key(a) == _key(b) for a, b in zip(cells, columns, strict=False))
         return line if is_header else 0, columns
 
-    def no_header(self, first_row: Sequence[str]) -> LowshotError:
+    def no_header(self, rows: Iterable[Sequence[str]]) -> LowshotError:
+        """`rows` may be the header: the one with most of the wanted names is shown."""
+
+        def lacking(cells: Sequence[str]) -> list[str]:
+            return [name for name in self.wanted if not self._matches(name, cells)]
+
+        nearest = min(rows, key=lambda cells: (len(lacking(cells)), -len(cells)))
         return LowshotError(
-            f"{self.member} has no header with the columns {', '.join(self.wanted)}; it starts "
-            f"with {[cell[:30] for cell in first_row[:10]]}. Give the columns those names."
+            f"{self.member} has no header with the columns {', '.join(self.wanted)}: "
+            f"{[cell[:30] for cell in nearest[:10]]} lacks {', '.join(lacking(nearest))}. "
+            "Give the columns those names."
         )
 
     def positions(self, header: Sequence[str]) -> list[int | None]:

@@ -63,7 +63,7 @@ def _layout(member: Member, text: str, request: Request) -> tuple[str, int, list
         }
         delimiter = max(fitting, key=fitting.__getitem__)
         return delimiter, *request.given_header(first_rows[delimiter][0])
-    raise request.no_header(max((rows[0][1] for rows in first_rows.values() if rows), key=len))
+    raise request.no_header(cells for rows in first_rows.values() for _, cells in rows)
 
 
 def delimited_rows(text: str, request: Request) -> Iterator[Row]:

@@ -93,7 +93,7 @@ def parquet_rows(content: bytes, request: Request) -> Iterator[Row]:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_size(request.member, size=sum(group.total_byte_size for group in groups), rows=rows)
         if not request.is_header(header):
-            raise request.no_header(header)
+            raise request.no_header([header])
         positions = request.positions(header)
         table = file.read([header[at] for at in set(positions) if at is not None])
         columns = [[""] * rows if at is None else texts(table[header[at]]) for at in positions]
@@ -124,7 +124,7 @@ def _workbook_rows(workbook: Any, request: Request) -> Iterator[Row]:
     start, rest = next((sheet for sheet in sheets if request.find_header(sheet[0])), sheets[0])
     found = request.find_header(start)
     if not found and not request.columns:
-        raise request.no_header(start[0][1])
+        raise request.no_header(cells for _, cells in start)
     header_line, header = found or request.given_header(start[0])
     positions = request.positions(header)
     for line, cells in chain(start, rest):

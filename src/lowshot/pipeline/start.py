@@ -56,6 +56,20 @@ def refuse_mixing(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> N
         )
 
 
+def refuse_altered(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
+    running = [job for job in jobs if job.runs]
+    read = {file for job in running for file in job.inputs}
+    read -= {file for job in running for file in job.outputs.values()}
+    files = sorted(file for file in read & records.maker.keys() if file.is_file())
+    found = zip(files, plan.stamps.content_ids(files), strict=True)
+    if altered := [file for file, id_ in found if id_ != records.maker[file].outputs[file]]:
+        raise LowshotError(
+            f"{len(altered)} result(s) are not what their jobs wrote, and nothing is built on them:"
+            + "".join(f"\n  {file}" for file in altered[:_LISTED])
+            + "\nRestore them, or delete them to have them made again."
+        )
+
+
 def _entry(plan: Plan, job: PlannedJob) -> Json:
     spec = plan.spec(job.stage, job.wildcards)
     return {
@@ -68,6 +82,7 @@ def _entry(plan: Plan, job: PlannedJob) -> Json:
 
 def start(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
     refuse_mixing(plan, records, jobs)
+    refuse_altered(plan, records, jobs)
     if fetching := [job for job in jobs if job.runs and job.stage in FETCHING_STAGES]:
         from lowshot.pipeline.preflight import check_sources  # its imports would slow a dry run
 

@@ -30,22 +30,6 @@ def run_note(outlook: Json) -> str:
     return f"Run: {outlook['run']}. Classifier: {classifier}."
 
 
-def _target(target: Json, farthest: Json, now: float, at_hand: int) -> str:
-    goal = f"The target of {target['score']:.1%}"
-    size, low, high = (target[name] for name in ("size", "low", "high"))
-    if now >= target["score"]:
-        return f"{goal} is already reached."
-    if size is None:
-        return (
-            f"{goal} is out of reach of the forecast: its chance is {farthest['probability']:.0%} "
-            f"with {farthest['size']:,} labels."
-        )
-    if size <= at_hand:
-        return f"{goal} is within the noise of that score."
-    span = f"{max(low, at_hand):,} to {f'{high:,}' if high else 'never'}"
-    return f"{goal} needs about {size:,} labels, {size - at_hand:,} more (90% range: {span})."
-
-
 def answer(outlook: Json) -> str:
     metric, at_hand = outlook["metric"], outlook["measured"][-1]["size"]
     now = fmean(run[metric] for run in outlook["measured"] if run["size"] == at_hand)
@@ -54,9 +38,7 @@ def answer(outlook: Json) -> str:
         f"{METRICS[metric]} is {now:.1%} with {at_hand:,} labels to train on.",
         f"The next {gain['labels']:,} should add {100 * gain['score']:.1f} points.",
     ]
-    if outlook["target"]:
-        sentences.append(_target(outlook["target"], outlook["forecasts"][-1], now, at_hand))
-    return " ".join([*sentences, *outlook["warnings"]])
+    return " ".join(filter(None, [*sentences, outlook["on_target"], *outlook["warnings"]]))
 
 
 def _notes(outlook: Json) -> Iterator[str]:
@@ -92,7 +74,7 @@ def outlook_table(outlook: Json) -> Table:
         Column("high", "High"),
     ]
     if target:
-        columns.append(Column("probability", f"Chance of {target['score']:.1%} (%)"))
+        columns.append(Column("probability", f"Reaches {100 * target['score']:g}% (% likely)"))
     rows = []
     for size, runs in groupby(outlook["measured"], lambda run: run["size"]):
         scores = [run[metric] for run in runs]

@@ -20,7 +20,8 @@ def _shelf(record: Path) -> Path:
 
 
 def _shelved(outputs: Mapping[str, Path]) -> dict[str, Path]:
-    return {name: _shelf(outputs["record"]) / path.name for name, path in outputs.items()}
+    """By key, since two outputs may have one file name."""
+    return {name: _shelf(outputs["record"]) / name for name in outputs}
 
 
 def discard(record: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, write_json
 from lowshot.core.parquet import write_rows
-from lowshot.core.streams import shuffled
+from lowshot.core.streams import derive_seed
 from lowshot.data.folder import Member
 from lowshot.data.labels.settings import LabelColumns, TestSplit
 from lowshot.data.prepare_texts import class_name
@@ -73,8 +73,8 @@ def set_aside(labels: dict[str, str], settings: TestSplit) -> set[str]:
     """The test texts: the same share of each class, as nearly as whole rows allow."""
     counts, seen = Counter(labels.values()), Counter[str]()
     place = {}
-    # Sorted first, so that the order of the file's rows changes nothing.
-    for text in shuffled(sorted(labels), None, settings.seed, "test"):
+    # In an order that each text has by itself, so that the split hardly moves as rows come and go.
+    for text in sorted(labels, key=lambda text: derive_seed(settings.seed, "test", text)):
         label = labels[text]
         # Each class is spread evenly from 0 to 1, but a class's only text is for training.
         place[text] = (seen[label] + 0.5) / counts[label] if counts[label] > 1 else 1

@@ -11,7 +11,7 @@ from lowshot.samplesize.forecast.backtest import Backtest, backtest
 from lowshot.samplesize.forecast.cautions import cautions
 from lowshot.samplesize.forecast.fan import HIGH, LOW, MEDIAN, Fan
 from lowshot.samplesize.forecast.model import Model, read_model
-from lowshot.samplesize.forecast.pilot import MAX_SIZE, Floats, Pilot, numbers
+from lowshot.samplesize.forecast.pilot import MAX_SIZE, Floats, ForecastError, Pilot, numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +26,14 @@ class SizeNeeded:
     high: int | None
 
 
+def _number(value: float, name: str, low: float, high: float) -> float:
+    if len(found := numbers(value, name, low, high)) != 1:
+        raise ForecastError(f"give one {name} at a time.")
+    return float(found[0])
+
+
 def _score(value: float, name: str) -> float:
-    return float(numbers(value, name, 0, 1).item())
+    return _number(value, name, 0, 1)
 
 
 class Forecast:
@@ -60,12 +66,12 @@ class Forecast:
 
     def probability(self, target: float, size: float) -> float:
         """Of a score of at least `target` with `size` labels in all."""
-        checked = numbers(size, "size", 1, MAX_SIZE).item()
+        checked = _number(size, "size", 1, MAX_SIZE)
         return self._fan.probability(_score(target, "target"), checked)
 
     def gain(self, more: float = 1_000) -> float:
         """The rise in score from `more` labels beyond the pilot's largest size."""
-        added = numbers(more, "number of further labels", 0, MAX_SIZE).item()
+        added = _number(more, "number of further labels", 0, MAX_SIZE)
         now, then = self._fan.row(MEDIAN, self.pilot.sizes[-1] + np.array([0, added]))
         return float(then - now)
 

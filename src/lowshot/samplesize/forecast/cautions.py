@@ -11,6 +11,7 @@ _ENOUGH_EXAMPLES = 50
 # Differences in score, on a scale of 0 to 1.
 _LEAST_CHANGE = 0.01
 _NEAR_CHANCE = 0.02
+_LEARNT = 0.15
 _MUCH_NOISE = 0.03
 _LARGE_MISS = 0.05
 
@@ -35,7 +36,10 @@ def _margin(pilot: Pilot) -> float:
 
 
 def at_chance(pilot: Pilot, chance: float | None) -> bool:
-    return chance is not None and _recent(pilot) <= chance + max(_NEAR_CHANCE, _margin(pilot))
+    """Not a pilot that has learnt, and then fallen back."""
+    if chance is None or pilot.scores.max() > chance + _LEARNT:
+        return False
+    return _recent(pilot) <= chance + max(_NEAR_CHANCE, _margin(pilot))
 
 
 def _shape(pilot: Pilot, chance: float | None) -> Iterator[str]:

@@ -27,7 +27,7 @@ _ALIASES = {
     "score": [name + unit for name in _SCORES for unit in ("", "%", "(%)", "[%]")],
 }
 # Without a column `curve`, these tell curves apart. To average over them would mislead.
-_NAMING = ["dataset", "task", "model", "method"]
+_NAMING = ["dataset", "task", "model", "method", "classifier", "learner", "algorithm", "metric"]
 
 
 class Runs(NamedTuple):

@@ -1,17 +1,20 @@
 """From the scores measured on a user's labels to the forecast beyond them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 import numpy as np
 
 from lowshot.core.files import Json
 from lowshot.samplesize.forecast import forecast
+from lowshot.samplesize.forecast.wording import on_target
 from lowshot.samplesize.pilots.settings import Questions
 
 # Where the forecast is always given, in multiples of the labels at hand.
 _MULTIPLES = (2, 5, 10)
 _MORE_LABELS = 1_000
+_Z_90, _LARGE_MARGIN = 1.645, 0.02
 
 
 def chance_score(metric: str, test_counts: Sequence[int]) -> float:
@@ -19,6 +22,18 @@ def chance_score(metric: str, test_counts: Sequence[int]) -> float:
     if metric == "accuracy":
         return max(test_counts) / sum(test_counts)
     return 1 / sum(count > 0 for count in test_counts)
+
+
+def _on_test_set(summary: Json, score: float) -> Iterator[str]:
+    """All sizes share one test set, so its luck shifts the whole curve."""
+    rows = sum(each["test"] for each in summary["classes"])
+    share = (score * rows + 2) / (rows + 4)  # Agresti and Coull's, which is never 0 or 1
+    margin = _Z_90 * math.sqrt(share * (1 - share) / (rows + 4))
+    if margin > _LARGE_MARGIN:
+        yield (
+            f"Only {rows:,} test rows: every score may be off by about {100 * margin:.0f} points "
+            "more than its interval shows."
+        )
 
 
 def outlook(questions: Questions, summary: Json, runs: Sequence[Json]) -> Json:
@@ -46,8 +61,9 @@ def outlook(questions: Questions, summary: Json, runs: Sequence[Json]) -> Json:
         "measured": measured,
         "forecasts": forecasts,
         "target": {"score": target, **asdict(fitted.size_for(target))} if target else None,
+        "on_target": on_target(fitted, target) if target else None,
         "gain": {"labels": _MORE_LABELS, "score": fitted.gain(_MORE_LABELS)},
         "backtest": fitted.backtest,
-        "warnings": fitted.warnings,
+        "warnings": [*fitted.warnings, *_on_test_set(summary, fitted.pilot.scores[-1])],
         "curve": {name: values.tolist() for name, values in curve.items()},
     }
