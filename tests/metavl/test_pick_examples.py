@@ -28,6 +28,11 @@ def test_each_kind_of_example_is_what_it_claims():
     assert chosen["disputed"] == {"sofa"}
 
 
+def test_the_failure_is_not_the_random_example_again():
+    chosen = choose([scored(each, "dog", (0, 0, 0)) for each in ("cat", "cow")], SETTINGS, {})
+    assert chosen["failures"] != chosen["any"]
+
+
 def test_no_example_stands_in_for_a_missing_kind():
     chosen = choose([scored("cat", "dog", (0, 0, 0))], SETTINGS, {})
     assert chosen["successes"] == chosen["disputed"] == []

@@ -57,7 +57,8 @@ def choose(
     return {
         "any": rows[:1],
         "successes": successes[: settings.per_figure],
-        "failures": where(lambda row: not any(row["scores"].values()))[:1],
+        # From the end, or a weak model's failure would repeat `any`.
+        "failures": where(lambda row: not any(row["scores"].values()))[-1:],
         "accepted": _varied(accepted, settings.per_figure),
         "disputed": _varied([*filter(is_a_reference, unjudged)], settings.per_figure),
     }
