@@ -7,6 +7,7 @@ import signal
 import time
 
 import numpy as np
+import psutil
 import pytest
 from safetensors.numpy import load
 from stages import Again
@@ -53,15 +54,32 @@ def test_two_processes_train_the_weights_of_one(run, job, no_dropout, tmp_path):
     assert np.quantile(errors, 0.995) < 1e-6
 
 
+def training(again):
+    """Its process, once it has taken a step."""
+    process = again.start(**TWO)
+    while process.is_alive() and not again.job.checkpoint.exists():
+        time.sleep(0.1)
+    return process
+
+
 def test_two_processes_stop_together_and_one_can_go_on(run, tmp_path):
     settings = {"steps": 100_000}
     two = Again(run, "meta_train/base", tmp_path, settings, gpus=2)
-    process = two.start(**TWO)
-    while process.is_alive() and not two.job.checkpoint.exists():
-        time.sleep(0.1)
+    process = training(two)
     os.kill(process.pid, signal.SIGTERM)
     process.join()
     assert two.log.count("stopped by SIGTERM") == 2
     assert "Resuming after" in Again(run, "meta_train/base", tmp_path, settings).run(
         ("kill in step", 1)
     )
+
+
+def test_no_process_outlives_a_killed_job(run, tmp_path):
+    """Or it would go on using GPUs whose lease has ended."""
+    two = Again(run, "meta_train/base", tmp_path, {"steps": 100_000}, gpus=2)
+    process = training(two)
+    workers = psutil.Process(process.pid).children()
+    process.kill()
+    _, alive = psutil.wait_procs(workers, timeout=60)
+    assert len(workers) >= 2
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
