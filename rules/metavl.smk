@@ -67,7 +67,7 @@ rule meta_train:
         "../envs/models.yaml"
     threads: compute.meta_train.threads
     resources:
-        **on_gpu(compute.meta_train, metavl.meta_train_gpus()),
+        **on_gpu(compute.meta_train, lambda w: plan.gpus("meta_train", w)),
     params:
         **plan.params("meta_train"),
     shell:
@@ -139,7 +139,7 @@ rule align:
         "../envs/models.yaml"
     threads: compute.align.threads
     resources:
-        **on_gpu(compute.align, lambda w: metavl.align_gpus(w.model)),
+        **on_gpu(compute.align, lambda w: plan.gpus("align", w)),
     params:
         **plan.params("align"),
     shell:

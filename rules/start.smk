@@ -89,7 +89,7 @@ onstart:
     if not workflow.local_exec:
         check_cluster_limits(on_gpus)
     elif on_gpus:
-        announce_cpu(not hasattr(plan.forecast, on_gpus[0].rule.name))
+        announce_cpu(not plan.forecasts(on_gpus[0].rule.name))
     or_exit(start, plan, records, [*map(planned_job, workflow.dag.jobs)])
 
 

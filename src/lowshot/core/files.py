@@ -1,5 +1,6 @@
 """Atomic writes, and the JSON result files."""
 
+import glob
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,6 +28,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """What `atomic` leaves if it is killed in mid-write. No one else may be writing `path`."""
+    for partial in path.parent.glob(f".[0-9]*.{glob.escape(path.name)}"):
+        partial.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

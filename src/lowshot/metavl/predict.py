@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 
-from lowshot.core.files import Json, read_json, read_json_lines, write_json_lines
+from lowshot.core.files import Json, read_json, read_json_lines, remove_partials, write_json_lines
 from lowshot.core.job import Job
 from lowshot.core.progress import Progress
 from lowshot.metavl.generation import Decoding, generate
@@ -107,10 +107,9 @@ def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
         answerer = _Answerer(settings, job, compute, key)
         for counts in answerer.showing.nested_counts(missing):
             for count, rows in answerer.rows(counts).items():
+                remove_partials(files[count])
                 write_json_lines(files[count], rows)
     every_row = (row for file in files.values() for row in read_json_lines(file))
     write_json_lines(job.outputs["predictions"], every_row)
     for outdated in {*kept.parent.iterdir()} - {kept}:
         shutil.rmtree(outdated)
-    for partial in kept.glob(".*"):  # from a kill in mid-write
-        partial.unlink()

@@ -8,16 +8,15 @@ from lowshot.core.errors import LowshotError
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.records import Records
 from lowshot.pipeline.staleness import records_in_use
-from lowshot.runner.planned import read_planned
+from lowshot.runner.planned import planned_jobs
 
 
 def accept(plan: Plan, records: Records, stages: Sequence[str], reason: str) -> list[str]:
     """The stages whose change was accepted. With none named, all but those that draw."""
     run = Path(plan.results)
     # A planned job may have no record yet, but a checkpoint.
-    jobs = {run / key: job for key, job in read_planned(run)["jobs"].items()}
-    planned = {*jobs}
-    jobs |= {record.path: vars(record) for record in records_in_use(plan, records)}
+    planned = planned_jobs(run)
+    jobs = planned | {record.path: vars(record) for record in records_in_use(plan, records)}
     known = {job["stage"] for job in jobs.values()}
     if unknown := sorted({*stages} - known):
         raise LowshotError(f"{run} has no stage {unknown[0]}. It has: {', '.join(sorted(known))}.")
@@ -27,10 +26,8 @@ def accept(plan: Plan, records: Records, stages: Sequence[str], reason: str) -> 
         if stage in stages or not (stages or plan.draws(stage)):
             with suppress(LookupError):
                 present = plan.launcher.fingerprint(stage, wildcards)
-                if (
-                    changes.setdefault((stage, present), job["code"]) != job["code"]
-                    and path in planned
-                ):
+                earlier = changes.setdefault((stage, present), job["code"])
+                if earlier != job["code"] and path in planned:
                     raise LowshotError(
                         f"the results of {stage} come from two versions of its code, and only one "
                         "can be kept. Leave it out, by naming the others with --stage."

@@ -81,6 +81,9 @@ class Plan:
             return self.metavl.meta_train_gpus()
         return int(self.resources.budget(stage) is not None)
 
+    def forecasts(self, stage: str) -> bool:
+        return hasattr(self.forecast, stage)
+
     def draws(self, stage: str) -> bool:
         return hasattr(self.report, stage) or stage == "write_forecast"
 

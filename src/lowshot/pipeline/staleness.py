@@ -8,7 +8,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.pipeline.config import flattened
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.records import Record, Records
-from lowshot.runner.planned import read_planned
+from lowshot.runner.planned import planned_jobs
 
 _OWN_FILES = ("own_file", "id_maps")
 
@@ -42,8 +42,7 @@ def reasons(plan: Plan, records: Records, record: Record) -> list[str]:
 
 def records_in_use(plan: Plan, records: Records) -> list[Record]:
     """Those that are planned or drawn, and all behind them. Earlier configs leave others."""
-    run = Path(plan.results)
-    planned = {run / key for key in read_planned(run)["jobs"]}
+    planned = planned_jobs(Path(plan.results))
     return records.with_sources(
         record for record in records if record.path in planned or plan.draws(record.stage)
     )
@@ -54,5 +53,5 @@ def stale_records(plan: Plan, records: Records, forecast: bool) -> Iterator[Path
     yield from records.damaged
     for record in records:
         with suppress(LookupError, LowshotError):
-            if hasattr(plan.forecast, record.stage) == forecast and reasons(plan, records, record):
+            if plan.forecasts(record.stage) == forecast and reasons(plan, records, record):
                 yield record.path

@@ -1,6 +1,6 @@
 """Checking a run's results against their records, the config and the code, without Snakemake."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.records import Record, Records, job_name
 from lowshot.pipeline.staleness import reasons, records_in_use
-from lowshot.runner.planned import read_planned
+from lowshot.runner.planned import planned_jobs
 
 Status = Literal["altered", "missing", "stale", "unchecked", "unused"]
 FAULTS = ("altered", "missing", "stale")
@@ -21,20 +21,26 @@ class Finding(NamedTuple):
     detail: str
 
 
-def _file_findings(records: Records, record: Record) -> Iterator[tuple[Status, str]]:
+def _outside_inputs(records: Records, in_use: list[Record]) -> dict[Path, str]:
+    """The ids of the inputs that have no record, and so no findings of their own.
+
+    Many jobs share them. A download may be deleted once it has been read.
+    """
+    files = {file for record in in_use for file in record.inputs} - records.maker.keys()
+    return {file: content_id(file) for file in files if file.exists()}
+
+
+def _findings(
+    plan: Plan, records: Records, record: Record, outside: Mapping[Path, str]
+) -> Iterator[tuple[Status, str]]:
     for file, id_ in record.outputs.items():
         if not file.exists():
             yield "missing", str(file)
         elif content_id(file) != id_:
             yield "altered", str(file)
-    # A download may be deleted once it has been read. The others have findings of their own.
     for file, id_ in record.inputs.items():
-        if file not in records.maker and file.exists() and content_id(file) != id_:
+        if outside.get(file, id_) != id_:
             yield "stale", f"{file} changed"
-
-
-def _findings(plan: Plan, records: Records, record: Record) -> Iterator[tuple[Status, str]]:
-    yield from _file_findings(records, record)
     try:
         yield from (("stale", reason) for reason in reasons(plan, records, record))
     except LookupError:
@@ -46,10 +52,10 @@ def _findings(plan: Plan, records: Records, record: Record) -> Iterator[tuple[St
 def _unrecorded(run: Path, records: Records, in_use: list[Record]) -> Iterator[Finding]:
     yield from (Finding("altered", str(path), "the record is damaged") for path in records.damaged)
     known, folders = {*records.by_path, *records.damaged}, set()
-    for key, job in read_planned(run)["jobs"].items():
-        folders.add((run / key).parent)
-        if run / key not in known:
-            yield Finding("missing", job_name(job["stage"], job["wildcards"]), f"no {run / key}")
+    for path, job in planned_jobs(run).items():
+        folders.add(path.parent)
+        if path not in known:
+            yield Finding("missing", job_name(job["stage"], job["wildcards"]), f"no {path}")
     for file in sorted({file for record in in_use for file in record.inputs}):
         made_here = file.is_relative_to(run) and file.parent not in folders
         if made_here and file not in records.maker and not file.exists():
@@ -59,8 +65,10 @@ def _unrecorded(run: Path, records: Records, in_use: list[Record]) -> Iterator[F
 def verify(plan: Plan, records: Records) -> list[Finding]:
     run, in_use = Path(plan.results), records_in_use(plan, records)
     found, tainted = [*_unrecorded(run, records, in_use)], set()
+    outside = _outside_inputs(records, in_use)
     for record in in_use:
-        name, own = job_name(record.stage, record.wildcards), [*_findings(plan, records, record)]
+        name = job_name(record.stage, record.wildcards)
+        own = [*_findings(plan, records, record, outside)]
         sources = [source for source in records.makers(record.inputs) if source in tainted]
         if sources and not own:
             own = [("stale", f"made from {job_name(sources[0].stage, sources[0].wildcards)}")]

@@ -8,7 +8,7 @@ from lowshot.metavl.scorer_names import applicable
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell, point_cell
 from lowshot.report.evidence_results import STANDARD, EvidenceResults
 from lowshot.report.metavl_results import OFFICIAL_NOTE, SCORER_LABELS, score_in, shown_scorers
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, percent
 
 
 def conditions(results: EvidenceResults) -> Table:
@@ -75,10 +75,6 @@ def _mean_over_tasks(values: Sequence[float]) -> Json | None:
     return {"mean": mean, "low": mean - margin, "high": mean + margin}
 
 
-def _percent(share: float, spec: str = ".1f") -> Cell:
-    return Cell(format(100 * share, spec), 100 * share)
-
-
 def text(results: EvidenceResults) -> Table:
     tasks = {(file["language_model"], file["meta_trained"]): file["tasks"] for file in results.text}
     rows = []
@@ -90,10 +86,10 @@ def text(results: EvidenceResults) -> Table:
                 Cell(task["metric"].replace("macro_f1", "macro-F1")),
                 Cell(f"{task['rows']:,}"),
             ]
-            cells += [_percent(old), _percent(new), _percent(new - old, "+z.1f")]
+            cells += [percent(old), percent(new), percent(new - old, "+z.1f")]
             rows.append(Row(f"{name}/{task['task']}", (name, task["task"]), cells))
         change = interval_cell(_mean_over_tasks(changes), f"{100 * changes[0]:+z.1f}", signed=True)
-        means = [Cell(""), Cell(""), _percent(fmean(before)), _percent(fmean(after)), change]
+        means = [Cell(""), Cell(""), percent(fmean(before)), percent(fmean(after)), change]
         rows.append(Row(name, (name, "Mean"), means))
     columns = [Column("metric", "Metric", prose=True)]
     columns += [Column(title.lower(), title) for title in ("Rows", "Before", "After", "Change")]

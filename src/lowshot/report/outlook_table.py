@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import fmean
 
 from lowshot.core.files import Json
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, percent
 
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 _CLASSIFIERS = {
@@ -19,10 +19,6 @@ _LEFT_OUT = {
     "repeated": "that repeat a text",
 }
 _FEW_TEST_ROWS = 5
-
-
-def _percent(share: float) -> Cell:
-    return Cell(f"{100 * share:.1f}", 100 * share)
 
 
 def run_note(outlook: Json) -> str:
@@ -78,10 +74,10 @@ def outlook_table(outlook: Json) -> Table:
     rows = []
     for size, runs in groupby(outlook["measured"], lambda run: run["size"]):
         scores = [run[metric] for run in runs]
-        cells = [*map(_percent, (fmean(scores), min(scores), max(scores))), Cell("")]
+        cells = [*map(percent, (fmean(scores), min(scores), max(scores))), Cell("")]
         rows.append(Row(f"measured/{size}", ("measured", str(size)), cells[: len(columns)]))
     for each in outlook["forecasts"]:
-        cells = [_percent(each[column.key]) for column in columns]
+        cells = [percent(each[column.key]) for column in columns]
         rows.append(Row(f"forecast/{each['size']}", ("forecast", str(each["size"])), cells))
     caption = f"{outlook['label']}: {answer(outlook)}"
     return Table(caption, ("Kind", "Labels"), columns, rows, run_note(outlook), [*_notes(outlook)])

@@ -53,3 +53,7 @@ class Table:
                 if (row.key, column.key) == (row_key, column_key):
                     return cell
         return None
+
+
+def percent(share: float, spec: str = ".1f") -> Cell:
+    return Cell(format(100 * share, spec), 100 * share)

@@ -1,7 +1,6 @@
 """Running one job: alone on its outputs, on GPUs of its own, and only if there is work to do."""
 
 import gc
-import glob
 import importlib.util
 import logging
 import os
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from lowshot.core.files import remove_partials
 from lowshot.core.job import Job
 from lowshot.runner import previous
 from lowshot.runner.failures import explained
@@ -43,13 +43,6 @@ def _alone(job: Job) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _remove_partial_files(job: Job) -> None:
-    """Those of `atomic`, which a kill in mid-write leaves behind."""
-    for path in [*job.outputs.values(), job.checkpoint]:
-        for partial in path.parent.glob(f".[0-9]*.{glob.escape(path.name)}"):
-            partial.unlink()
 
 
 def _load(script: Path) -> Callable[[Job], None]:
@@ -102,7 +95,8 @@ def execute(order: Order) -> None:
         if not order.record:
             work(order)
             return
-        _remove_partial_files(job)
+        for path in [*job.outputs.values(), job.checkpoint]:
+            remove_partials(path)
         if previous.restore(order):
             require_as_planned(order, order.record)
             _log.info("Kept the earlier result: its settings, code and inputs are the same")

@@ -26,6 +26,11 @@ def read_planned(run: Path) -> Json:
     return read_json(run / FILE) if (run / FILE).exists() else {"config": None, "jobs": {}}
 
 
+def planned_jobs(run: Path) -> dict[Path, Json]:
+    """By the path of their records."""
+    return {run / key: job for key, job in read_planned(run)["jobs"].items()}
+
+
 def write_planned(run: Path, config: Json, config_id: str, jobs: Mapping[str, Json]) -> None:
     """Adds to the jobs of earlier calls with the same `config_id`, which had other targets."""
     earlier = read_planned(run)
