@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from collections import Counter
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +12,7 @@ import yaml
 from command import LOWSHOT
 from configs import ROOT
 from loopback import FileServer
+from warm import warm_python
 
 from lowshot.pipeline.config import merged
 
@@ -28,9 +28,9 @@ def _empty_mirror():
 class Folder:
     """Any folder in which Snakemake runs, with this Python and these environment variables."""
 
-    def __init__(self, folder, config=None, python=sys.executable, variables=None):
+    def __init__(self, folder, config=None, python=None, variables=None):
         self.folder, self.config = folder, {"mirror": _empty_mirror()} | (config or {})
-        self.python, self._variables = python, variables or {}
+        self.python, self._variables = python or warm_python(), variables or {}
         self.environment = {}
 
     def _run(self, command, succeeds):
@@ -76,8 +76,8 @@ class Folder:
 
 
 class Checkout(Folder):
-    def __init__(self, folder, config=None):
-        super().__init__(folder, config, variables={"PYTHONPATH": str(folder / "src")})
+    def __init__(self, folder, config=None, python=None):
+        super().__init__(folder, config, python, {"PYTHONPATH": str(folder / "src")})
         for part in PARTS:
             shutil.copytree(
                 ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__")

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,8 @@ def test_slurm_gets_the_requests_and_jobs_see_their_own_gpus(slurm, tmp_path, ti
         },
         "compute": {"meta_train": {"gpus": 2, "threads": 2, "mem_mb": 3000, "runtime": 20}},
     }
-    checkout, results = Checkout(tmp_path, merged(miniature(tiny), changes)), Path("results/mini")
+    checkout = Checkout(tmp_path, merged(miniature(tiny), changes), sys.executable)
+    results = Path("results/mini")
     trained = results / "meta_train/base/record.json"
     classifiers = [results / f"train_classifier/imdb/{n}/0/record.json" for n in (10, 50, 100)]
     checkout.snakemake(trained, *classifiers, "--omit-from", "meta_train", "train_classifier")
@@ -86,7 +88,8 @@ def test_slurm_gets_the_requests_and_jobs_see_their_own_gpus(slurm, tmp_path, ti
 
 def test_a_retry_asks_the_generic_cluster_for_more_up_to_the_limit(tmp_path, tiny, archives):
     limits = {"max_mem_mb": 2500, "train_classifier": {"mem_mb": 1000, "runtime": 10}}
-    checkout = Checkout(tmp_path, merged(one_curve(tiny, archives), {"compute": limits}))
+    config = merged(one_curve(tiny, archives), {"compute": limits})
+    checkout = Checkout(tmp_path, config, sys.executable)
     checkout.snakemake("results/mini/prepare_texts/imdb/texts.parquet")
     checkout.environment = with_commands(
         tmp_path,

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -239,7 +240,8 @@ def test_a_prompt_that_overflows_is_refused_before_any_training(copy):
 def test_the_report_is_redrawn_from_the_small_files_alone_with_the_same_figures(
     run, results, tmp_path
 ):
-    laptop = Checkout(tmp_path, merged(run.config, {"data_root": "/not/on/this/machine"}))
+    config = merged(run.config, {"data_root": "/not/on/this/machine"})
+    laptop = Checkout(tmp_path, config, sys.executable)
     for path in results.rglob("*.json"):
         (tmp_path / path.relative_to(run.folder)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, tmp_path / path.relative_to(run.folder))
