@@ -1,4 +1,4 @@
-# Real data and small pretrained models: about an hour on two cores.
+# Real data and small pretrained models: an hour or more on two cores.
 # Without data_root, this downloads the official archives (see docs/data.md).
 
 run: small
@@ -78,7 +78,7 @@ samplesize:
 compute:
   meta_train: {gpus: 1, threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 4}
   encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
-  align: {gpus: 1, threads: 1, mem_mb: 3500, runtime: 30, device_batch_size: 16}
-  predict: {threads: 1, mem_mb: 3500, runtime: 30, device_batch_size: 64}
-  eval_text: {threads: 1, mem_mb: 2500, runtime: 30, device_batch_size: 10}
+  align: {gpus: 1, threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 16}
+  predict: {threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 64}
+  eval_text: {threads: 1, mem_mb: 3000, runtime: 30, device_batch_size: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}
