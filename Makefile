@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint install wheel bench gpu-check
+.PHONY: demo test lint install wheel lock bench gpu-check
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all --resources mem_mb=7000 --configfile config/demo.yaml
@@ -21,6 +21,10 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 install: $(INSTALLED)
+
+# After a change to the code of a protected stage. See docs/extending.md.
+lock: $(INSTALLED)
+	OMP_NUM_THREADS=1 PYTHONPATH=tests:tests/workflow $(BIN)/python tests/workflow/upgrade/update_lock.py $(ARGS)
 
 wheel:
 	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m pip wheel --no-deps --wheel-dir dist .

@@ -20,11 +20,13 @@ include: "rules/report_inputs.smk"
 include: "rules/start.smk"
 include: "rules/cluster.smk"
 include: "rules/data.smk"
-include: "rules/metavl.smk"
-include: "rules/metavl_scores.smk"
-include: "rules/evidence.smk"
-include: "rules/samplesize.smk"
-include: "rules/forecast.smk"
+
+
+for study in plan.studies:
+
+    include: f"rules/{study}.smk"
+
+
 include: "rules/report.smk"
 
 
@@ -32,9 +34,7 @@ rule all:
     """Every table and figure, the comparison with the papers, and the report."""
     default_target: IS_DEFAULT
     input:
-        locate_papers,
-        tables_of(*PAPERS),
-        figures_of(*PAPERS),
+        exhibits_of(*PAPERS),
         rules.compare.output.comparison,
         rules.write_report.output.page,
 
@@ -43,53 +43,21 @@ rule data:
     """Download, verify and prepare the datasets, and fetch the pretrained models."""
     input:
         locate_papers,
-        prepared_data(),
-
-
-rule metavl:
-    """MetaVL's tables and figures."""
-    input:
-        locate_papers,
-        tables_of("metavl"),
-        figures_of("metavl"),
-
-
-rule samplesize:
-    """The sample-size paper's tables and figures."""
-    input:
-        locate_papers,
-        tables_of("samplesize"),
-        figures_of("samplesize"),
-
-
-rule evidence:
-    """MetaVL under controls, further seeds, selectors and prompts; and the text tasks."""
-    input:
-        locate_papers,
-        tables_of("evidence"),
-        figures_of("evidence"),
-        rules.write_evidence.output.page,
+        lambda _: flatten([PREPARED_DATA.get(paper, list)() for paper in PAPERS]),
+        lambda _: flatten([paper.manifests() for paper in plan.papers]),
 
 
 rule tables:
     input:
-        locate_papers,
-        tables_of(*PAPERS),
+        exhibits_of(*PAPERS, kinds=["table"]),
 
 
 rule figures:
     input:
-        locate_papers,
-        figures_of(*PAPERS),
+        exhibits_of(*PAPERS, kinds=["figure"]),
 
 
 rule report:
     input:
         locate_papers,
         rules.write_report.output.page,
-
-
-rule forecast:
-    """The forecast for each of your own labelled files, and nothing of the papers'."""
-    input:
-        forecasts,

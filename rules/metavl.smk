@@ -1,190 +1,81 @@
-# MetaVL: meta-training, alignment and prediction.
-# Priorities start this long chain before the many short classifier jobs.
+# MetaVL: its rules, the lookups that they share, and its targets.
+
+from lowshot.metavl.config import CAPTIONS, STANDARD
+
+metavl = plan.studies["metavl"]
+evidence = metavl.evidence
 
 
-rule check_prompts:
+def prepared_table(image_set):
+    if image_set == CAPTIONS:
+        return rules.prepare_captions.output.captions
+    return expand(rules.prepare_questions.output.questions, dataset=image_set)
+
+
+def meta_trained_file(kind, language_model):
+    imported = language_model in metavl.config.meta_trained_from
+    made_by = rules.import_meta_trained if imported else rules.meta_train
+    return expand(made_by.output[kind], language_model=language_model)
+
+
+def meta_trained_files(kind, model):
+    return [file for name in metavl.meta_trained(model) for file in meta_trained_file(kind, name)]
+
+
+def feature_inputs(encoder, image_set):
+    """What gives the features of the images of the captions or of a dataset."""
+    if metavl.config.encoders[encoder].trainable:
+        return {"encoder": metavl.encoder(encoder), "images": metavl.data.images(image_set).inputs}
+    stored, names = rules.encode_images.output, {"encoder": encoder, "image_set": image_set}
+    return {
+        "features": expand(stored.features, **names),
+        "feature_index": expand(stored.index_file, **names),
+    }
+
+
+def model_inputs(model, image_set):
+    entry = metavl.config.models[model]
+    return feature_inputs(entry.encoder, image_set) | {
+        "language_model": metavl.language_model(entry.language_model),
+        "meta_trained": meta_trained_files("weights", model),
+    }
+
+
+def neighbours_for(wildcards):
+    if metavl.conditions.settings(wildcards.dataset, wildcards.condition).selector != "similar":
+        return []
+    encoder = metavl.config.models[wildcards.model].encoder
+    return expand(rules.rank_images.output.neighbours, encoder=encoder, dataset=wildcards.dataset)
+
+
+include: "metavl/data.smk"
+include: "metavl/models.smk"
+include: "metavl/scores.smk"
+
+
+PREPARED_DATA["metavl"] = lambda: [
+    *map(prepared_table, [CAPTIONS, *metavl.datasets]),
+    *([rules.prepare_tasks.output.tasks] if metavl.meta_trained_here() else []),
+]
+RESULT_FILES["metavl"] = {
+    "scores": expand(rules.score.output.scores, model=metavl.models),
+    "alignments": expand(rules.align.output.metrics, model=metavl.models),
+    "meta_trainings": expand(
+        rules.meta_train.output.metrics, language_model=metavl.meta_trained_here()
+    ),
+    "examples": [rules.pick_examples.output.examples],
+    "floors": [rules.score_floors.output.floors],
+    "claims": [rules.weigh_claims.output.claims],
+    "audit": [rules.audit_images.output.audit],
+    "human": [rules.tally_judgements.output.human],
+    "gallery": [rules.pick_gallery.output.gallery],
+}
+
+
+rule metavl:
+    """MetaVL's tables and figures."""
     input:
-        captions=rules.prepare_captions.output.captions,
-        questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
-        language_models=lambda _: [
-            *map(metavl.language_model, metavl.conditions.checks().language_models)
-        ],
-        encoders=lambda _: [metavl.encoder(name) for name, _ in metavl.conditions.checks().encoders],
-    output:
-        prompts=f"{RUN}/check_prompts/prompts.json",
-        record=f"{RUN}/check_prompts/record.json",
-    log:
-        f"{RUN}/logs/check_prompts.log",
-    priority: 2
-    conda:
-        "../envs/models.yaml"
-    threads: 1
-    resources:
-        **needs(mem_mb=4000, runtime=30),
-    params:
-        **plan.params("check_prompts"),
-    shell:
-        SHELL
+        exhibits_of("metavl"),
 
 
-# A GPU job with new settings waits for that check, through an empty file of its own: its permit.
-# Only missing permits have a rule. Were the others linked to the check too, its rerun would either
-# rerun their trainings or, with `ancient`, make Snakemake overlook every change downstream.
-if missing_permits := metavl.missing_permits():
-
-    rule allow_training:
-        input:
-            rules.check_prompts.output.prompts,
-        output:
-            touch(missing_permits),
-        log:
-            f"{RUN}/logs/allow_training.log",
-        priority: 2
-        localrule: True
-        conda:
-            "../envs/light.yaml"
-        threads: 1
-        resources:
-            **needs(mem_mb=100, runtime=5),
-        shell:
-            "echo 'Images and prompts are checked.' > {log:q}"
-
-
-rule meta_train:
-    input:
-        lambda w: ancient(metavl.permit("meta_train", w.language_model)),
-        tasks=rules.prepare_tasks.output.tasks,
-        language_model=lambda w: metavl.language_model(w.language_model),
-    output:
-        weights=f"{RUN}/meta_train/{{language_model}}/weights.safetensors",
-        metrics=f"{RUN}/meta_train/{{language_model}}/metrics.json",
-        record=f"{RUN}/meta_train/{{language_model}}/record.json",
-    log:
-        f"{RUN}/logs/meta_train/{{language_model}}.log",
-    cache: CACHING
-    priority: 2
-    conda:
-        "../envs/models.yaml"
-    threads: compute.meta_train.threads
-    resources:
-        **on_gpu(compute.meta_train, lambda w: plan.gpus("meta_train", w)),
-    params:
-        **plan.params("meta_train"),
-    shell:
-        SHELL
-
-
-rule import_meta_trained:
-    input:
-        language_model=lambda w: metavl.language_model(w.language_model),
-        source=lambda w: metavl.meta_trained_source(w.language_model),
-    output:
-        weights=f"{RUN}/import_meta_trained/{{language_model}}/weights.safetensors",
-        metrics=f"{RUN}/import_meta_trained/{{language_model}}/metrics.json",
-        record=f"{RUN}/import_meta_trained/{{language_model}}/record.json",
-    log:
-        f"{RUN}/logs/import_meta_trained/{{language_model}}.log",
-    priority: 2
-    conda:
-        "../envs/models.yaml"
-    threads: 1
-    resources:
-        **needs(mem_mb=compute.meta_train.mem_mb, runtime=30),
-    params:
-        **plan.params("import_meta_trained"),
-    shell:
-        SHELL
-
-
-rule encode_images:
-    """Only for a frozen encoder."""
-    input:
-        lambda w: ancient(metavl.permit("encode_images", w.encoder)),
-        table=lambda w: prepared_table(w.image_set),
-        images=lambda w: metavl.data.images(w.image_set).inputs,
-        encoder=lambda w: metavl.encoder(w.encoder),
-    output:
-        features=f"{RUN}/encode_images/{{encoder}}/{{image_set}}/features.npy",
-        index_file=f"{RUN}/encode_images/{{encoder}}/{{image_set}}/index.json",
-        record=f"{RUN}/encode_images/{{encoder}}/{{image_set}}/record.json",
-    log:
-        f"{RUN}/logs/encode_images/{{encoder}}/{{image_set}}.log",
-    cache: CACHING
-    priority: 1
-    conda:
-        "../envs/models.yaml"
-    threads: compute.encode_images.threads
-    resources:
-        **on_gpu(compute.encode_images),
-    params:
-        **plan.params("encode_images"),
-    shell:
-        SHELL
-
-
-rule align:
-    input:
-        lambda w: ancient(metavl.permit("align", w.model)),
-        unpack(lambda w: model_inputs(w.model, CAPTIONS)),
-        captions=rules.prepare_captions.output.captions,
-    output:
-        weights=f"{RUN}/align/{{model}}/weights.safetensors",
-        metrics=f"{RUN}/align/{{model}}/metrics.json",
-        record=f"{RUN}/align/{{model}}/record.json",
-    log:
-        f"{RUN}/logs/align/{{model}}.log",
-    cache: CACHING
-    priority: 1
-    conda:
-        "../envs/models.yaml"
-    threads: compute.align.threads
-    resources:
-        **on_gpu(compute.align, lambda w: plan.gpus("align", w)),
-    params:
-        **plan.params("align"),
-    shell:
-        SHELL
-
-
-rule rank_images:
-    """Only for the selector `similar`."""
-    input:
-        unpack(lambda w: feature_inputs(w.encoder, w.dataset)),
-        questions=rules.prepare_questions.output.questions,
-    output:
-        neighbours=f"{RUN}/rank_images/{{encoder}}/{{dataset}}/neighbours.json",
-        record=f"{RUN}/rank_images/{{encoder}}/{{dataset}}/record.json",
-    log:
-        f"{RUN}/logs/rank_images/{{encoder}}/{{dataset}}.log",
-    conda:
-        "../envs/models.yaml"
-    threads: compute.encode_images.threads
-    resources:
-        **on_gpu(compute.encode_images),
-    params:
-        **plan.params("rank_images"),
-    shell:
-        SHELL
-
-
-rule predict:
-    input:
-        unpack(lambda w: model_inputs(w.model, w.dataset)),
-        aligned=rules.align.output.weights,
-        questions=rules.prepare_questions.output.questions,
-        neighbours=neighbours_for,
-    output:
-        predictions=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/predictions.jsonl",
-        record=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/record.json",
-    log:
-        f"{RUN}/logs/predict/{{model}}/{{dataset}}/{{condition}}.log",
-    cache: CACHING
-    conda:
-        "../envs/models.yaml"
-    threads: compute.predict.threads
-    resources:
-        **on_gpu(compute.predict),
-    params:
-        **plan.params("predict"),
-    shell:
-        SHELL
+include: "metavl/evidence.smk"

@@ -7,7 +7,7 @@ report: "../workflow/report/workflow.rst"
 
 rule table:
     input:
-        unpack(lambda w: result_files(w.paper, name=w.name)),
+        unpack(exhibit_inputs),
     output:
         csv=reported(f"{RUN}/tables/{{paper}}_{{name}}.csv", "table"),
         md=f"{RUN}/tables/{{paper}}_{{name}}.md",
@@ -22,14 +22,14 @@ rule table:
     resources:
         **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params("table"),
+        **launcher.params("table"),
     shell:
         SHELL
 
 
 rule figure:
     input:
-        unpack(lambda w: result_files(w.paper, name=w.name)),
+        unpack(exhibit_inputs),
     output:
         pdf=f"{RUN}/figures/{{paper}}_{{name}}.pdf",
         png=reported(f"{RUN}/figures/{{paper}}_{{name}}.png", "figure"),
@@ -43,15 +43,15 @@ rule figure:
     resources:
         **needs(mem_mb=1000, runtime=10),
     params:
-        **plan.params("figure"),
-        caption=lambda w: CATALOGUE[w.paper][w.name].caption,
+        **launcher.params("figure"),
+        caption=lambda w: exhibit(w).caption,
     shell:
         SHELL
 
 
 rule compare:
     input:
-        **result_files(*PAPERS),
+        unpack(lambda _: table_inputs(*PAPERS)),
     output:
         comparison=reported_summary(f"{RUN}/comparison.csv", "comparison"),
         record=f"{RUN}/records/compare.json",
@@ -64,17 +64,15 @@ rule compare:
     resources:
         **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params("compare"),
+        **launcher.params("compare"),
     shell:
         SHELL
 
 
 rule write_report:
     input:
-        **result_files(*PAPERS),
+        unpack(lambda _: page_inputs(*PAPERS)),
         comparison=rules.compare.output.comparison,
-        figures=figures_of(*PAPERS, kinds=["png"]),
-        gallery=str(rules.pick_gallery.output.gallery) if "metavl" in PAPERS else [],
     output:
         page=reported_summary(f"{RUN}/report.html", "report"),
         record=f"{RUN}/records/write_report.json",
@@ -87,6 +85,6 @@ rule write_report:
     resources:
         **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params("write_report"),
+        **launcher.params("write_report"),
     shell:
         SHELL

@@ -1,55 +1,48 @@
 # The small result files that tables, figures and pages are made from, and the files they make.
 
-from lowshot.report.catalogue import CATALOGUE, PAPER_NAMES
+from lowshot.report.exhibit import SUFFIXES
 
 
-def result_files(*papers, name=None):
-    """The small files from which a paper's tables and figures are made, or the one `name`."""
-    files = {}
-    if "metavl" in papers:
-        files["scores"] = expand(rules.score.output.scores, model=metavl.models)
-        files["alignments"] = expand(rules.align.output.metrics, model=metavl.models)
-        # As plain text: a rule's own output would bring in that rule, even under profiles/redraw.
-        files["examples"] = str(rules.pick_examples.output.examples)
-        files["floors"] = str(rules.score_floors.output.floors)
-        files["claims"] = str(rules.weigh_claims.output.claims)
-        files["audit"] = str(rules.audit_images.output.audit)
-        files["human"] = str(rules.tally_judgements.output.human)
-    if "metavl" in papers and name == "training":
-        files["meta_trainings"] = expand(
-            rules.meta_train.output.metrics, language_model=metavl.presentation()["meta_trained"]
-        )
-    # The table of the text tasks waits for no alignment.
-    if "evidence" in papers and name in (None, "text"):
-        files["text"] = expand(
-            rules.eval_text.output.scores,
-            language_model=evidence.language_models,
-            state=["before", "after"],
-        )
-    if "evidence" in papers and name != "text":
-        models = evidence.matrix.models
-        files["standard"] = expand(rules.score.output.scores, model=models)
-        files["conditions"] = expand(rules.score_conditions.output.scores, model=models)
-    if "samplesize" in papers:
-        files["fits"] = expand(rules.fit_curves.output.fits, dataset=samplesize.datasets)
-        files["refits"] = expand(rules.fit_published.output.fits, dataset=samplesize.paper_datasets)
-    if "samplesize" in papers and name == "training":
-        files["classifiers"] = expand(
-            rules.train_classifier.output.metrics,
-            dataset=samplesize.trained,
-            percent=samplesize.drawn_percentages(),
-            seed=samplesize.seeds[0],
-        )
+def result_files(paper, keys):
+    # As plain text: a rule's own output would bring in that rule, even under profiles/redraw.
+    if unknown := [key for key in keys if key not in RESULT_FILES.get(paper, {})]:
+        known = ", ".join(RESULT_FILES.get(paper, {}))
+        sys.exit(f"lowshot: {paper} has no result files named {unknown[0]!r}. It has: {known}.")
+    return {f"{paper}__{key}": [*map(str, RESULT_FILES[paper][key])] for key in keys}
+
+
+def exhibit(wildcards):
+    return or_exit(plan.chapters[wildcards.paper].exhibits)[wildcards.name]
+
+
+def exhibit_inputs(wildcards):
+    chapter = plan.chapters[wildcards.paper]
+    return result_files(chapter.name, chapter.inputs_of(exhibit(wildcards).name))
+
+
+def table_inputs(*papers):
+    return {
+        name: files
+        for paper in papers
+        for name, files in result_files(paper, or_exit(plan.chapters[paper].inputs_of)).items()
+    }
+
+
+def drawn(kind, papers, suffixes=None):
+    stems = [stem for paper in papers for stem in or_exit(plan.chapters[paper].stems, kind)]
+    return expand(f"{RUN}/{kind}s/{{stem}}.{{end}}", stem=stems, end=suffixes or SUFFIXES[kind])
+
+
+def page_inputs(*papers):
+    files = table_inputs(*papers) | {"figures": drawn("figure", papers, ["png"])}
+    for paper in papers:
+        files |= result_files(paper, plan.chapters[paper].page_inputs)
     return files
 
 
-def tables_of(*papers):
-    names = plan.report.tables(*papers)
-    return expand(f"{RUN}/tables/{{name}}.{{kind}}", name=names, kind=["csv", "md", "tex"])
-
-
-def figures_of(*papers, kinds=("pdf", "png")):
-    return expand(f"{RUN}/figures/{{name}}.{{kind}}", name=plan.report.figures(*papers), kind=kinds)
+def exhibits_of(*papers, kinds=SUFFIXES):
+    """A target's input: these chapters' tables and figures, once the papers' data is found."""
+    return lambda _: [*locate_papers(_), *(file for kind in kinds for file in drawn(kind, papers))]
 
 
 def reported(path, kind):
@@ -57,9 +50,9 @@ def reported(path, kind):
     return report(
         path,
         caption=f"../workflow/report/{kind}.rst",
-        category=lambda w: PAPER_NAMES[w.paper],
+        category=lambda w: plan.chapters[w.paper].label,
         subcategory=f"{kind.capitalize()}s",
-        labels=lambda w: {kind.capitalize(): CATALOGUE[w.paper][w.name].title},
+        labels=lambda w: {kind.capitalize(): exhibit(w).title},
     )
 
 

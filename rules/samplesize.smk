@@ -1,5 +1,26 @@
 # Sample size: a classifier for each dataset, percentage and seed, then the curves.
 
+samplesize = plan.studies["samplesize"]
+
+
+rule prepare_texts:
+    input:
+        data=lambda w: samplesize.texts(w.dataset).inputs,
+    output:
+        texts=f"{RUN}/prepare_texts/{{dataset}}/texts.parquet",
+        record=f"{RUN}/prepare_texts/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/prepare_texts/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=4000, runtime=30),
+    params:
+        **launcher.params("prepare_texts"),
+    shell:
+        SHELL
+
 
 rule tokenize_texts:
     input:
@@ -17,7 +38,7 @@ rule tokenize_texts:
     resources:
         **needs(mem_mb=2000, runtime=10),
     params:
-        **plan.params("tokenize_texts"),
+        **launcher.params("tokenize_texts"),
     shell:
         SHELL
 
@@ -39,7 +60,7 @@ rule train_classifier:
     resources:
         **on_gpu(compute.train_classifier),
     params:
-        **plan.params("train_classifier"),
+        **launcher.params("train_classifier"),
     shell:
         SHELL
 
@@ -63,7 +84,7 @@ rule fit_curves:
     resources:
         **needs(mem_mb=1000, runtime=120),
     params:
-        **plan.params("fit_curves"),
+        **launcher.params("fit_curves"),
     shell:
         SHELL
 
@@ -81,6 +102,27 @@ rule fit_published:
     resources:
         **needs(mem_mb=500, runtime=10),
     params:
-        **plan.params("fit_published"),
+        **launcher.params("fit_published"),
     shell:
         SHELL
+
+
+PREPARED_DATA["samplesize"] = lambda: expand(
+    rules.prepare_texts.output.texts, dataset=samplesize.trained
+)
+RESULT_FILES["samplesize"] = {
+    "fits": expand(rules.fit_curves.output.fits, dataset=samplesize.datasets),
+    "refits": expand(rules.fit_published.output.fits, dataset=samplesize.paper_datasets),
+    "classifiers": expand(
+        rules.train_classifier.output.metrics,
+        dataset=samplesize.trained,
+        percent=samplesize.drawn_percentages(),
+        seed=samplesize.seeds[0],
+    ),
+}
+
+
+rule samplesize:
+    """The sample-size paper's tables and figures."""
+    input:
+        exhibits_of("samplesize"),

@@ -1,20 +1,25 @@
 # What lowshot checks and corrects between Snakemake's reading of the workflow and its first job.
 
 import os
+from dataclasses import replace
 from functools import cache
 
 from snakemake.io import strip_wildcard_constraints
 
+from lowshot.core.planned_job import PlannedJob, job_name
 from lowshot.pipeline.failed import failure_summary
-from lowshot.pipeline.records import Records, job_name
-from lowshot.pipeline.staleness import stale_records
-from lowshot.pipeline.start import PlannedJob, finish, start
+from lowshot.reruns.records import Records
+from lowshot.reruns.staleness import stale_records
+from lowshot.pipeline.start import changed_config, finish, start
 from lowshot.pipeline.targets import check_target, refuse_unknown
-from lowshot.pipeline.times import restore_order
+from lowshot.reruns.times import restore_order
 from lowshot.runner import gpus
 
+# The files that the user has forced, without those that lowshot adds.
+FORCED = set()
+
 if workflow.is_main_process:
-    records = Records(Path(RUN))
+    records = Records(plan.run)
     restore_order(records, plan.stamps)
     if CACHING and not os.environ.get("SNAKEMAKE_OUTPUT_CACHE"):
         sys.exit("lowshot: --cache needs SNAKEMAKE_OUTPUT_CACHE to name a folder.")
@@ -35,21 +40,21 @@ def announce_cpu(papers):
         logger.warning(plan.cpu_notice(cause, papers))
 
 
-def rerun_stale(forecast):
+def rerun_stale(stages):
     """By the results' own records, since .snakemake/ may not have come with them."""
-    workflow.dag.forcefiles.update(map(str, stale_records(plan, records, forecast)))
+    workflow.dag.forcefiles.update(map(str, stale_records(plan, records, stages)))
 
 
 @cache
 def announce_papers():
     if notice := or_exit(plan.download_notice):
         logger.warning(notice)
-    if plan.forecast.config.datasets:
+    if plan.config.forecast.datasets:
         logger.warning(
             "This runs the papers. For your own labelled files, name the target `forecast`."
         )
     announce_cpu(True)
-    rerun_stale(forecast=False)
+    rerun_stale(filter(plan.is_for_papers, plan.stages))
 
 
 def may_read_data():
@@ -66,13 +71,6 @@ def locate_papers(_):
     return []
 
 
-def forecasts(_):
-    if may_read_data():
-        or_exit(plan.forecast.located)
-        rerun_stale(forecast=True)
-    return expand(rules.write_forecast.output, dataset=plan.forecast.config.datasets)
-
-
 def check_targets():
     """Before any input function looks a mistyped name up."""
     for target in sorted(map(str, workflow.dag.targetfiles)):
@@ -86,15 +84,13 @@ def check_targets():
 
 
 def planned_job(job):
-    asked, stage = workflow.dag_settings, stage_of(job.rule)
-    return PlannedJob(
-        stage=stage,
-        wildcards=dict(job.wildcards.items()),
+    stage = stage_of(job.rule)
+    return replace(
+        plan.job(stage, dict(job.wildcards.items())) if stage else PlannedJob(),
         inputs=[Path(str(file)) for file in job.input],
         outputs={name: Path(str(file)) for name, file in job.output.items() if stage},
         runs=workflow.dag.needrun(job),
-        afresh=bool(asked.forceall or asked.forcerun or asked.forcetargets)
-        or workflow.dag.reason(job).software_stack_changed,
+        forced=job.rule in workflow.dag.forcerules or not FORCED.isdisjoint(job.output),
     )
 
 
@@ -117,14 +113,14 @@ def on_start():
         check_cluster_limits(on_gpus)
         anchor_status_command()
     elif on_gpus:
-        announce_cpu(not plan.forecasts(stage_of(on_gpus[0].rule)))
+        announce_cpu(plan.is_for_papers(stage_of(on_gpus[0].rule)))
     # An importer's target may have nothing to do with lowshot.
     if any(stage_of(job.rule) for job in workflow.dag.jobs):
         or_exit(start, plan, records, [*map(planned_job, workflow.dag.jobs)])
 
 
 def on_end():
-    finish(map(planned_job, filter(workflow.dag.finished, workflow.dag.jobs)))
+    finish(plan, map(planned_job, filter(workflow.dag.finished, workflow.dag.jobs)))
 
 
 def on_error():
@@ -140,6 +136,11 @@ def on_error():
 
 def on_rules_read():
     check_targets()
+    FORCED.update(workflow.dag.forcefiles)
+    if notice := changed_config(plan):
+        logger.warning(notice)
+    # Snakemake does not miss a result that it has deleted, while later ones are still there.
+    workflow.dag.forcefiles.update(map(str, records.displaced))
     before("_onstart", on_start)
     before("_onsuccess", on_end)
     before("_onerror", on_error)

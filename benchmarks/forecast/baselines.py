@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from lowshot.samplesize.curves import CURVES
-from lowshot.samplesize.fitting import Points, gradient_descent
-from lowshot.samplesize.forecast.pilot import Floats, Pilot
+from lowshot.forecaster.pilot import Floats, Pilot
+from lowshot.samplesize.curves.functions import CURVES
+from lowshot.samplesize.curves.optimizers import Points, gradient_descent
 
 Predictor = Callable[[Floats], Floats]
 

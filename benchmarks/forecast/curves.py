@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lowshot.samplesize.forecast.pilot import Floats, Pilot
+from lowshot.forecaster.pilot import Floats, Pilot
 
 # Shares of a curve's largest size, as in Chang et al. (2023).
 PILOT_UP_TO, SCORED_FROM = 0.1, 0.55

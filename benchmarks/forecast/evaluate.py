@@ -17,8 +17,8 @@ from benchmarks.forecast.measures import (
     score_size,
 )
 from benchmarks.forecast.training import train_model
-from lowshot.samplesize.forecast import Forecast
-from lowshot.samplesize.forecast.model import Model, read_model
+from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.model import Model, read_model
 
 _OTHER_SHARES = (0.001, 0.01, 0.025, 0.25, 0.5)
 

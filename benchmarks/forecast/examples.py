@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.forecast.curves import Curve
-from lowshot.samplesize.forecast.features import describe, to_logits, to_scores
-from lowshot.samplesize.forecast.pilot import Floats, Pilot
+from lowshot.forecaster.features import describe, to_logits, to_scores
+from lowshot.forecaster.pilot import Floats, Pilot
 
 PILOTS_PER_CURVE = 40
 _OUTCOMES = 6

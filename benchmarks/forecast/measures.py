@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.forecast.baselines import Predictor
 from benchmarks.forecast.curves import Curve
-from lowshot.samplesize.forecast import Forecast
+from lowshot.forecaster.answers import Forecast
 
 _LEAST_GAIN = 0.02
 _SEARCHED = 2 ** np.arange(0, 20, 0.01)

@@ -9,7 +9,7 @@ from benchmarks.forecast.curves import read_curves
 from benchmarks.forecast.examples import make_examples
 from benchmarks.forecast.training import train_model
 from lowshot.core.files import FORMAT, Json, write_text
-from lowshot.samplesize.forecast.model import LEARNT, Model
+from lowshot.forecaster.model import LEARNT, Model
 
 CREDIT = [
     "LCDB 1.1: Cheng Yan, Felix Mohr and Tom Viering, 2025. CC BY 4.0. "

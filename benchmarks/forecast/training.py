@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from benchmarks.forecast.curves import Curve
 from benchmarks.forecast.examples import Examples
-from lowshot.samplesize.forecast.fan import AHEAD, LEVELS
-from lowshot.samplesize.forecast.features import MARGIN
-from lowshot.samplesize.forecast.model import (
+from lowshot.forecaster.fan import AHEAD, LEVELS
+from lowshot.forecaster.features import MARGIN
+from lowshot.forecaster.model import (
     FEATURE_LIMIT,
     KNOTS,
     RAW_LEVELS,
@@ -20,7 +20,7 @@ from lowshot.samplesize.forecast.model import (
     Model,
     Network,
 )
-from lowshot.samplesize.forecast.pilot import Floats
+from lowshot.forecaster.pilot import Floats
 
 STEPS = 1_000
 _NETWORKS = 5

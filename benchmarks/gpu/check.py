@@ -20,7 +20,7 @@ from benchmarks.gpu.stages import STAGES, Setting, Stage, write_images
 from lowshot.core.files import Json, write_json
 from lowshot.core.settings import Execution
 from lowshot.training.devices import Compute, dtype_for
-from lowshot.training.team import joined
+from lowshot.training.process_group import joined
 
 CPU = torch.device("cpu")
 # The error's norm over the answer's. A CPU's bf16 stays under 0.01; a lost gradient gives 1.
@@ -48,10 +48,10 @@ def _one_of_two(rank: int, at: Setting) -> None:
     if device != CPU:
         torch.cuda.set_device(device)
     torch.backends.cudnn.allow_tf32 = False
-    execution = Execution(gpus=2, rank=rank, meeting_file=str(at.folder / "meeting"))
-    with joined(execution, device) as team:
-        gradient = _answer(STAGES[_SHARED], at, Compute(device, team=team))
-    if team.leads:
+    execution = Execution(gpus=2, rank=rank, rendezvous_file=str(at.folder / "meeting"))
+    with joined(execution, device) as group:
+        gradient = _answer(STAGES[_SHARED], at, Compute(device, processes=group))
+    if group.is_main:
         torch.save(gradient.cpu(), at.folder / "gradient.pt")
 
 

@@ -9,11 +9,11 @@ import transformers
 from open_clip.modified_resnet import ModifiedResNet
 
 from lowshot.data.images import ImageStore
-from lowshot.metavl.encoders import OpenClipEncoder
-from lowshot.metavl.features import LiveFeatures
-from lowshot.metavl.language_model import LanguageModel
-from lowshot.metavl.model import VisionLanguageModel
-from lowshot.metavl.settings import Align, Encoder
+from lowshot.metavl.model.encoders import OpenClipEncoder
+from lowshot.metavl.model.features import LiveFeatures
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.vision_language import VisionLanguageModel
+from lowshot.metavl.settings import Align, EncoderSettings
 from lowshot.pipeline.config import load_config, read_defaults
 
 PAPER = load_config(read_defaults(Path(__file__).parents[2] / "config"), {})
@@ -61,7 +61,7 @@ def encoder(size: Size) -> OpenClipEncoder:
     for name, weight in network.named_parameters():
         if name.endswith("bn3.weight"):  # it starts at 0, which would leave the blocks unused
             torch.nn.init.constant_(weight, 0.5)
-    settings = Encoder(library="open_clip", image_size=side)
+    settings = EncoderSettings(library="open_clip", image_size=side)
     return OpenClipEncoder(
         network, settings, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD
     ).eval()
@@ -74,7 +74,7 @@ def align_settings(size: Size, adapters: bool) -> Align:
         "adapter_reduction": full.adapter_reduction if adapters else None,
         "batch_size": size.rows(full.batch_size),
     }
-    return full.model_copy(update=changes)
+    return Align.model_validate(dict(full) | changes)
 
 
 def aligned_model(

@@ -14,17 +14,17 @@ from torch import Tensor
 from benchmarks.gpu import models
 from benchmarks.gpu.models import GPT2, GPTJ, PAPER, Size
 from lowshot.data.images import ImageStore
-from lowshot.metavl.align import Caption, CaptionObjective, align_trainer
-from lowshot.metavl.context import Context
-from lowshot.metavl.episodes import Episode, Episodes
-from lowshot.metavl.eval_text import option_losses
-from lowshot.metavl.features import LiveFeatures
-from lowshot.metavl.generation import Decoding, generate
-from lowshot.metavl.meta_train import episode_trainer
-from lowshot.metavl.prompts import Conversation, Turn
-from lowshot.samplesize.classifier import TransformerClassifier
-from lowshot.samplesize.objective import LabelObjective
-from lowshot.samplesize.train_classifier import classifier_trainer
+from lowshot.metavl.model.features import LiveFeatures
+from lowshot.metavl.model.kv_cache import KVCache
+from lowshot.metavl.predict.eval_text import option_losses
+from lowshot.metavl.predict.generation import Decoding, generate
+from lowshot.metavl.predict.prompts import Conversation, Turn
+from lowshot.metavl.train.align import Caption, CaptionObjective, align_trainer
+from lowshot.metavl.train.episodes import Episode, Episodes
+from lowshot.metavl.train.meta_train import episode_trainer
+from lowshot.samplesize.classifier.objective import LabelObjective
+from lowshot.samplesize.classifier.train_classifier import classifier_trainer
+from lowshot.samplesize.classifier.transformer import TransformerClassifier
 from lowshot.training.checkpoint import NEVER
 from lowshot.training.devices import Compute
 from lowshot.training.loop import Trainer
@@ -155,8 +155,8 @@ def eval_text(at: Setting) -> Work:
     queries = [(at.tokens(96, row), [at.tokens(8, n) for n in range(4)]) for row in at.rows]
 
     def losses() -> list[list[float]]:
-        demonstrations = Context(model, 1)
-        demonstrations.read([model.embed(at.tokens(900, 0))])
+        demonstrations = KVCache(model, 1)
+        demonstrations.extend([model.embed(at.tokens(900, 0))])
         return option_losses(model, demonstrations, queries)
 
     return _inference(at, losses, losses)
@@ -173,9 +173,9 @@ def predict(at: Setting, name: str) -> Work:
     def logits() -> Tensor:
         """Not the tokens: among random logits, rounding decides which is the largest."""
         frozen = model.language_model
-        context, images = Context(frozen, len(batch)), model.image_tokens(_images(at.rows))
-        context.read([frozen.embed(each.query.after) for each in batch])
-        found: Tensor = frozen.logits(context.read(list(images), outputs=1))
+        context, images = KVCache(frozen, len(batch)), model.image_tokens(_images(at.rows))
+        context.extend([frozen.embed(each.query.after) for each in batch])
+        found: Tensor = frozen.logits(context.extend(list(images), outputs=1))
         return found
 
     decoding = Decoding(end_token=-1, max_new_tokens=PAPER.metavl.predict.max_new_tokens)

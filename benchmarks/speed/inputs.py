@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import cast
 
 import torch
 import yaml
@@ -10,6 +11,7 @@ import yaml
 from lowshot.core.files import Json
 from lowshot.core.settings import Execution
 from lowshot.data.images import ImageStore
+from lowshot.metavl.jobs import MetaVL
 from lowshot.pipeline.config import merged
 from lowshot.pipeline.plan import Plan
 from lowshot.training.devices import Compute
@@ -26,13 +28,13 @@ class Inputs:
             config = merged(config, yaml.safe_load(file.read_bytes()))
         plan, self.device = Plan(config, _ROOT), device
         self.dtype = torch.float32
-        self.config, run = plan.config, Path(plan.results)
+        self.config, run = plan.config, plan.run
         self.tasks = run / "prepare_tasks/tasks.parquet"
         self.captions = run / "prepare_captions/captions.parquet"
         self.questions = run / "prepare_questions/vqa/questions.parquet"
         self.tokens = run / "tokenize_texts/ag_news/tokens.safetensors"
-        self.images = ImageStore(Path(plan.metavl.data.images("vqa").folder))
-        metavl = plan.metavl
+        metavl = cast(MetaVL, plan.studies["metavl"])
+        self.images = ImageStore(Path(metavl.data.images("vqa").folder))
         manifests = [metavl.language_model("base"), metavl.encoder("main"), metavl.embedder()]
         self.language_model, self.encoder, self.embedder = (Path(m).parent for m in manifests)
         targets = [self.tasks, self.captions, self.questions, self.tokens, *manifests]

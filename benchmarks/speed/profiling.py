@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 
 from lowshot.core.files import Json
-from lowshot.training.products import linear
+from lowshot.training.onednn import linear
 
 # A linear layer's operator -> its multiplications, from the shapes of its arguments.
 _LINEAR: dict[str, Callable[..., int]] = {

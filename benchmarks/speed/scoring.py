@@ -12,9 +12,9 @@ from sentence_transformers import SentenceTransformer
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_close, require_same
 from lowshot.core.parquet import read_table
-from lowshot.metavl.matching import Embedder
-from lowshot.samplesize.curves import CURVES
-from lowshot.samplesize.fitting import Points, gradient_descent
+from lowshot.metavl.scoring.matching import Embedder
+from lowshot.samplesize.curves.functions import CURVES
+from lowshot.samplesize.curves.optimizers import Points, gradient_descent
 
 _OUTPUTS, _CANDIDATES = 5_000, 3_000
 _CURVES, _STEPS, _RATE = 100, 5_000, 0.001

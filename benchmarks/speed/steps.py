@@ -17,14 +17,14 @@ from benchmarks.gpu.models import GPT2, PAPER, Size
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_close
 from lowshot.core.parquet import read_table
-from lowshot.metavl.align import Caption, CaptionObjective, align_trainer
-from lowshot.metavl.episodes import Episode, Episodes
-from lowshot.metavl.language_model import NO_TARGET, LanguageModel, Tokenizer
-from lowshot.metavl.meta_train import episode_trainer
-from lowshot.samplesize.classifier import TransformerClassifier
-from lowshot.samplesize.objective import LabelObjective
-from lowshot.samplesize.tokenize_texts import PADDING, read_tokens
-from lowshot.samplesize.train_classifier import classifier_trainer
+from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel, Tokenizer
+from lowshot.metavl.train.align import Caption, CaptionObjective, align_trainer
+from lowshot.metavl.train.episodes import Episode, Episodes
+from lowshot.metavl.train.meta_train import episode_trainer
+from lowshot.samplesize.classifier.objective import LabelObjective
+from lowshot.samplesize.classifier.tokenize_texts import PADDING, read_tokens
+from lowshot.samplesize.classifier.train_classifier import classifier_trainer
+from lowshot.samplesize.classifier.transformer import TransformerClassifier
 from lowshot.training.checkpoint import NEVER
 from lowshot.training.devices import Compute
 from lowshot.training.loop import Trainer, chunks, mean_loss

@@ -13,13 +13,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_same
-from lowshot.metavl.encoders import load_encoder
-from lowshot.metavl.features import LiveFeatures
-from lowshot.metavl.generation import Decoding, answered
-from lowshot.metavl.language_model import LanguageModel, Tokenizer
-from lowshot.metavl.model import VisionLanguageModel
-from lowshot.metavl.prompts import Conversation, conversation
-from lowshot.metavl.shots import QuestionSet, draw_shots
+from lowshot.metavl.model.encoders import load_encoder
+from lowshot.metavl.model.features import LiveFeatures
+from lowshot.metavl.model.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.model.vision_language import VisionLanguageModel
+from lowshot.metavl.predict.generation import Decoding, answered
+from lowshot.metavl.predict.prompts import Conversation, conversation
+from lowshot.metavl.predict.shots import QuestionSet, draw_shots
 from lowshot.training.loop import chunks
 
 _SHOTS = [0, 1, 2, 3]

@@ -3,11 +3,11 @@ import torch
 from configs import PAPER, changed
 
 from lowshot.data.images import ImageStore
-from lowshot.metavl.encoders import load_encoder
-from lowshot.metavl.features import LiveFeatures
-from lowshot.metavl.language_model import LanguageModel, Tokenizer
-from lowshot.metavl.model import VisionLanguageModel
-from lowshot.metavl.settings import Encoder
+from lowshot.metavl.model.encoders import load_encoder
+from lowshot.metavl.model.features import LiveFeatures
+from lowshot.metavl.model.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.model.vision_language import VisionLanguageModel
+from lowshot.metavl.settings import EncoderSettings
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def build(tiny, archives):
     def make(language_model="gpt2", trainable=True, dtype=torch.float32, **changes):
         torch.manual_seed(0)
         settings = changed(PAPER.metavl.align, **{"adapter_reduction": None, **changes})
-        encoder = Encoder(library="open_clip", image_size=64, trainable=trainable)
+        encoder = EncoderSettings(library="open_clip", image_size=64, trainable=trainable)
         features = LiveFeatures(
             load_encoder(tiny / "clip", encoder), ImageStore(archives / "coco"), 1
         )

@@ -4,8 +4,7 @@ import pytest
 from configs import ROOT
 
 from lowshot.pipeline.plan import Plan
-from lowshot.report.catalogue import CATALOGUE
-from lowshot.report.costs import Cost, costs_by_stage, duration, software
+from lowshot.report.costs import StageCost, costs_by_stage, duration, software
 
 
 @pytest.fixture(autouse=True)
@@ -29,8 +28,8 @@ RECORDS = [
 def test_a_stage_costs_what_its_jobs_did():
     devices = ["A100 (bf16)", "H100 (bf16, 4 processes)"]
     assert costs_by_stage(RECORDS) == [
-        Cost("align", 2, 5400, 3600, 4.5, 900, devices, ["a" * 10, "b" * 10 + "-dirty"]),
-        Cost("predict", 1, 60, 60, 0, 100, ["cpu (fp32)"], ["none"]),
+        StageCost("align", 2, 5400, 3600, 4.5, 900, devices, ["a" * 10, "b" * 10 + "-dirty"]),
+        StageCost("predict", 1, 60, 60, 0, 100, ["cpu (fp32)"], ["none"]),
     ]
     assert [*map(duration, (12, 5400, 90_000))] == ["12.0 s", "90.0 min", "25.0 h"]
 
@@ -41,7 +40,7 @@ def test_two_versions_of_a_package_are_both_listed():
 
 
 def deviations(**samplesize):
-    found = Plan({"samplesize": samplesize}, ROOT).samplesize.presentation()["deviations"]
+    found = Plan({"samplesize": samplesize}, ROOT).chapters["samplesize"].presentation["deviations"]
     return {each["matter"]: each["run"] for each in found}
 
 
@@ -61,11 +60,19 @@ def test_accuracies_from_a_table_claim_no_training():
     assert [*deviations(datasets=datasets | {"mine": {"accuracies": "m.csv"}})] == ["Saturation"]
 
 
-@pytest.mark.parametrize("paper", CATALOGUE)
-def test_everything_drawn_has_its_place_on_the_page_and_in_the_manual(paper):
-    report, entries = Plan({}, ROOT).report, CATALOGUE[paper]
-    stems = {f"{paper}_{name}": entry for name, entry in entries.items()}
-    assert {stem for stem, entry in stems.items() if entry.caption} == {*report.figures(paper)}
-    assert {stem for stem, entry in stems.items() if not entry.caption} == {*report.tables(paper)}
+def test_the_manual_names_each_of_the_papers_tables_and_figures():
     manual = (ROOT / "docs" / "report.md").read_text()
-    assert all(f"/{stem}`" in manual for stem, entry in stems.items() if entry.section == "paper")
+    stems = [
+        f"{paper}_{name}"
+        for paper, chapter in Plan({}, ROOT).chapters.items()
+        for name, exhibit in chapter.exhibits().items()
+        if exhibit.section == "paper"
+    ]
+    assert len(stems) == 3 + 8 + 6 + 3
+    assert [stem for stem in stems if f"/{stem}`" not in manual] == []
+
+
+def test_every_attempt_counts_with_its_own_gpus():
+    attempts = [record("align", 3600, "H100", 4), record("align", 1800, "H100", 1)]
+    (cost,) = costs_by_stage([attempts[1] | {"seconds": 5400, "attempts": attempts}])
+    assert (cost.seconds, cost.gpu_hours) == (5400, 4.5)

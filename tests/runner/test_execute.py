@@ -1,15 +1,17 @@
 """The runner around a stage of a few lines."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 
 from lowshot.core.files import read_json
-from lowshot.runner import previous
-from lowshot.runner.fingerprint import fingerprint
-from lowshot.runner.planned import request_id, write_planned
+from lowshot.reruns.fingerprint import fingerprint
+from lowshot.reruns.planned import request_id, write_planned
+from lowshot.reruns.shelf import Shelf
 
 STAGE = """
 def main(job):
@@ -36,7 +38,7 @@ class Stage:
             "outputs": {name: str(path) for name, path in self.outputs.items()},
             "execution": {"budget": "align", "gradient_checkpointing": False},
             "options": {"also": also},
-            **{"sources": [], "wildcards": {}, "choices": {}},
+            **{"sources": [], "wildcards": {}, "choices": {}, "protected": True},
         }
         arguments = [json.dumps(wiring), self.code, json.dumps(settings)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -47,9 +49,9 @@ class Stage:
         return self.start(also, **settings).communicate()[0]
 
     def as_snakemake_starts_it_again(self):
-        previous.set_aside(self.outputs)
+        Shelf(self.outputs, protected=True).set_aside()
         for path in self.outputs.values():
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 @pytest.fixture
@@ -84,6 +86,46 @@ def test_a_result_that_snakemake_deletes_as_the_job_ends_is_not_lost(stage):
         path.unlink()
     assert "working" not in stage.run()
     assert stage.outputs["text"].read_text() == "a"
+
+
+@pytest.mark.parametrize("links", [True, False], ids=["", "on a disk without hard links"])
+def test_each_replaced_result_comes_back_with_its_setting(stage, monkeypatch, links):
+    if not links:
+        monkeypatch.setattr("pathlib.Path.hardlink_to", lambda *_: os.link("", ""))
+    records = {}
+    for rate, works in [(1, True), (2, True), (3, True), (1, False), (3, False), (2, False)]:
+        stage.as_snakemake_starts_it_again()
+        output = stage.run("import logging; logging.warning('trained')", rate=rate)
+        Shelf(stage.outputs, protected=True).release()
+        assert ("working" in output, "trained" in output) == (works, True)
+        record = stage.outputs["record"].read_bytes()
+        assert records.setdefault(rate, record) == record
+    assert len([*stage.folder.glob(".kept/*/result-*")]) == 2
+
+
+def test_a_forced_job_works_again_and_the_old_result_outlives_its_failure(stage):
+    stage.run()
+    for also, forced in [("1 / 0", True), ("", False), ("", True)]:
+        stage.as_snakemake_starts_it_again()
+        Shelf(stage.outputs, protected=True).force(forced)
+        assert ("working" in stage.run(also)) == forced
+
+
+def test_the_record_and_the_log_count_a_killed_attempt(stage):
+    kept = stage.folder / ".kept"
+    killed = stage.start("import logging; logging.warning('half done'); input()")
+    while not any(
+        read_json(f)["attempts"][0]["seconds"] >= 1 for f in kept.glob("*/attempts.json")
+    ):
+        assert killed.poll() is None
+        time.sleep(0.1)
+    killed.kill()
+    killed.communicate()
+    assert "half done" in stage.run()
+    record = read_json(stage.outputs["record"])
+    first, second = (attempt["seconds"] for attempt in record["attempts"])
+    assert record["seconds"] == pytest.approx(first + second)
+    assert first >= 1
 
 
 def test_a_job_whose_code_or_settings_changed_while_it_was_queued_refuses(stage):

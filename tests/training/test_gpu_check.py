@@ -8,7 +8,7 @@ from configs import PAPER, ROOT
 from benchmarks.gpu import check, memory
 from benchmarks.gpu.models import Size
 from benchmarks.gpu.stages import STAGES
-from lowshot.metavl.language_model import LanguageModel
+from lowshot.metavl.model.language_model import LanguageModel
 from lowshot.training.devices import Compute
 
 TINY, BF16 = Size(layers=1, batch=2, narrower=16), Compute(dtype=torch.bfloat16)

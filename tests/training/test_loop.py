@@ -15,8 +15,8 @@ from lowshot.core.settings import Execution
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute, compute_for
 from lowshot.training.loop import Schedule, Trainer, Validation
+from lowshot.training.process_group import ProcessGroup, joined
 from lowshot.training.sampler import StepSampler
-from lowshot.training.team import Team, joined
 from lowshot.training.weights import load_weights, save_weights
 
 INPUTS = torch.randn(20, 3, generator=torch.Generator().manual_seed(0))
@@ -52,11 +52,11 @@ def trainer(
     identity="a",
     rate=0.05,
     validation=None,
-    team=None,
+    group=None,
     optimizer=torch.optim.Adam,
     clip=1,
 ):
-    team = team or Team()
+    group = group or ProcessGroup()
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(3, 8), nn.Dropout(dropout), nn.Linear(8, 1))
     return Trainer(
@@ -66,10 +66,10 @@ def trainer(
         Schedule(12, decay_steps=12, clip_norm=clip),
         Compute(
             execution=Execution(device_batch_size=device_batch),
-            team=team,
+            processes=group,
             metrics_folder=folder / "board",
         ),
-        Checkpoint(folder / "checkpoint.pt", identity, minutes=60, team=team),
+        Checkpoint(folder / "checkpoint.pt", identity, minutes=60, group=group),
         validation,
     )
 
@@ -141,15 +141,15 @@ def test_each_epoch_visits_each_example_once(size, batch_size, seed):
 
 
 def one_of_two(rank, folder):
-    execution = Execution(gpus=2, rank=rank, meeting_file=str(folder / "meeting"))
-    with joined(execution, torch.device("cpu")) as team:
-        plain = trainer(folder, device_batch=2, team=team, optimizer=torch.optim.SGD, clip=None)
+    execution = Execution(gpus=2, rank=rank, rendezvous_file=str(folder / "meeting"))
+    with joined(execution, torch.device("cpu")) as group:
+        plain = trainer(folder, device_batch=2, group=group, optimizer=torch.optim.SGD, clip=None)
         plain.run()
-        straight = trainer(folder, dropout=0.3, team=team)
+        straight = trainer(folder, dropout=0.3, group=group)
         straight.run()
         # The signal reaches the second process alone.
-        interrupt(trainer(folder, dropout=0.3, team=team), 4 if rank else None)
-        resumed = trainer(folder, dropout=0.3, team=team)
+        interrupt(trainer(folder, dropout=0.3, group=group), 4 if rank else None)
+        resumed = trainer(folder, dropout=0.3, group=group)
         resumed.run()
         assert resumed.objective.steps_run == 7
         assert torch.equal(weights(resumed), weights(straight))
@@ -176,7 +176,7 @@ def test_a_gpu_that_torch_cannot_use_is_an_error_and_not_a_slow_run(monkeypatch)
 def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):
     interrupt(trainer(tmp_path), 4)
     os.truncate(tmp_path / "checkpoint.pt", 100)
-    with pytest.raises(LowshotError, match=r"checkpoint\.pt cannot be read"):
+    with pytest.raises(LowshotError, match=r"checkpoint\.pt is damaged"):
         trainer(tmp_path).run()
 
 
@@ -210,3 +210,12 @@ def test_the_next_batch_is_announced_a_step_ahead(tmp_path):
     run.expect = announced.append
     run.run()
     assert announced == [*map(run.objective.batch, range(1, 12)), ()]
+
+
+def test_a_checkpoint_whose_weights_have_other_names_is_refused(tmp_path):
+    interrupt(trainer(tmp_path), 4)
+    saved = torch.load(tmp_path / "checkpoint.pt")
+    saved["state"]["weights"] = {f"old.{n}": each for n, each in saved["state"]["weights"].items()}
+    torch.save(saved, tmp_path / "checkpoint.pt")
+    with pytest.raises(LowshotError, match=r"has old\.\S+ where the model has"):
+        trainer(tmp_path).run()

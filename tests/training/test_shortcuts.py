@@ -10,7 +10,7 @@ from torch import nn
 
 from lowshot.training.adam import Adam
 from lowshot.training.dropout import dropout
-from lowshot.training.products import Layouts, linear
+from lowshot.training.onednn import Layouts, linear
 
 ON_X86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
@@ -22,7 +22,7 @@ ON_X86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 def test_a_product_and_its_gradients_are_torchs(
     stored_transposed, frozen, shape, intel, monkeypatch
 ):
-    monkeypatch.setattr("lowshot.training.products._ON_INTEL", intel)
+    monkeypatch.setattr("lowshot.training.onednn._ON_INTEL", intel)
     torch.manual_seed(0)
     rows, bias = torch.randn(shape, requires_grad=True), torch.randn(500, requires_grad=True)
     stored = torch.randn((300, 500) if stored_transposed else (500, 300), requires_grad=not frozen)
@@ -81,7 +81,7 @@ def test_adam_is_torchs_also_with_sparse_gradients_and_during_the_backward_pass(
 def test_a_classifiers_job_imports_neither_the_compiler_nor_transformers():
     code = """if True:
         import sys, torch
-        import lowshot.samplesize.train_classifier as stage
+        import lowshot.samplesize.classifier.train_classifier as stage
         weight = torch.ones(3, requires_grad=True)
         weight.sum().backward()
         stage.Adam(([weight], 0.1)).step()

@@ -76,13 +76,13 @@ class Folder:
 
 
 class Checkout(Folder):
-    def __init__(self, folder, config=None, python=None):
+    def __init__(self, folder, config=None, python=None, source=ROOT):
         super().__init__(folder, config, python, {"PYTHONPATH": str(folder / "src")})
         for part in PARTS:
             shutil.copytree(
-                ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__")
+                source / part, folder / part, ignore=shutil.ignore_patterns("__pycache__")
             )
-        shutil.copy(ROOT / "Snakefile", folder)
+        shutil.copy(source / "Snakefile", folder)
 
     @contextmanager
     def appended(self, name, text):

@@ -45,5 +45,5 @@ def copy(run, tmp_path):
 def pytest_collection_modifyitems(items):
     """Tests that share a costly run go to one worker, which makes it once."""
     for item in items:
-        for fixture in {"run", "own", "curve", "labels"} & {*item.fixturenames}:
+        for fixture in {"run", "own", "curve", "labels", "golden_inputs"} & {*item.fixturenames}:
             item.add_marker(pytest.mark.xdist_group(fixture))

@@ -1,7 +1,7 @@
 """What a mirror of the datasets holds, in miniature."""
 
 from lowshot.data.folder import DatasetFolder
-from lowshot.data.questions import read_gqa, read_vqa
+from lowshot.metavl.data.questions import read_gqa, read_vqa
 
 
 def _subset(questions):

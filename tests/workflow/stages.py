@@ -13,15 +13,14 @@ from lowshot.core.files import read_json
 from lowshot.core.job import Job
 from lowshot.core.settings import Execution
 from lowshot.pipeline.config import merged
+from lowshot.reruns.fingerprint import fingerprint
 from lowshot.runner.execute import execute
-from lowshot.runner.fingerprint import fingerprint
-from lowshot.runner.order import Order
 
 # A server imports the libraries once, and each job is a fork of it.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
-        "lowshot.metavl.predict",
+        "lowshot.metavl.predict.predict",
         "open_clip",
         "torch._dynamo",
         "transformers.models.gpt2.modeling_gpt2",
@@ -69,13 +68,13 @@ def put_in(fault):
             resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
-def _child(order, working_folder, fault, environment):
+def _child(job, working_folder, fault, environment):
     os.chdir(working_folder)
     os.environ.update(environment)
-    log = os.open(order.run / "log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    log = os.open(job.run / "log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.dup2(log, 2)
     put_in(fault)
-    execute(order)
+    execute(job)
 
 
 class Again:
@@ -92,17 +91,17 @@ class Again:
             outputs | {"record": folder / "record.json"},
             Execution(**{"checkpoint_minutes": 0, "device_batch_size": 2, **execution}),
             record["options"],
+            record["choices"],
+            run=folder,
+            sources=[script],
+            protected=True,
         )
         folder.mkdir(exist_ok=True)
-        self._order, self._working, self._results = (
-            Order(self.job, script, folder),
-            checkout.folder,
-            outputs,
-        )
+        self._working, self._results = checkout.folder, outputs
 
     def start(self, fault=None, **environment):
         process = PROCESSES.Process(
-            target=_child, args=(self._order, self._working, fault, environment)
+            target=_child, args=(self.job, self._working, fault, environment)
         )
         process.start()
         return process
@@ -117,7 +116,7 @@ class Again:
 
     @property
     def log(self):
-        return (self._order.run / "log").read_text()
+        return (self.job.run / "log").read_text()
 
     @property
     def results(self):

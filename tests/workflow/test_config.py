@@ -151,7 +151,7 @@ def test_the_device_batch_size_counts_only_where_batch_norm_is_live():
     def settings(live, size):
         config = nested("metavl.align.live_batch_norm", live)
         config |= nested("compute.align.device_batch_size", size)
-        return Plan(config, ROOT).metavl.align("metavl").settings
+        return Plan(config, ROOT).studies["metavl"].align("metavl").settings
 
     assert settings(False, 2) == settings(False, 4)
     assert settings(True, 2) != settings(True, 4)
@@ -167,7 +167,9 @@ def test_an_alignment_takes_only_the_gpus_that_it_can_use(change, gpus):
 def test_own_files_count_by_content_not_by_place(archives, tmp_path):
     def settings(root):
         plan = Plan({"papers": ["samplesize"], "data_root": str(root)}, ROOT)
-        return [plan.samplesize.prepare_texts(name).settings for name in ("imdb", "ag_news")]
+        return [
+            plan.studies["samplesize"].prepare_texts(name).settings for name in ("imdb", "ag_news")
+        ]
 
     moved = shutil.copytree(archives, tmp_path / "moved")
     before = settings(archives)
@@ -180,7 +182,7 @@ def test_own_files_count_by_content_not_by_place(archives, tmp_path):
 def test_an_unrelated_archive_changes_nothing(archives, tmp_path):
     def settings():
         config = {"data_root": "own"}
-        return Plan(config, ROOT).metavl.data.prepare_captions().settings
+        return Plan(config, ROOT).studies["metavl"].data.prepare_captions().settings
 
     own = shutil.copytree(archives, tmp_path / "own")
     before = settings()
@@ -216,4 +218,4 @@ def test_a_result_of_a_later_format_is_refused(tmp_path):
     ],
 )
 def test_what_takes_a_run_off_the_papers_scale(key, value, departs):
-    assert bool(Plan(nested(key, value), ROOT).report.departures("metavl")) == departs
+    assert bool(Plan(nested(key, value), ROOT).studies["metavl"].departures()) == departs

@@ -13,6 +13,7 @@ from configs import ROOT
 from miniature import one_curve
 from PIL import Image
 
+from lowshot import __version__
 from lowshot.core.files import read_json
 from lowshot.pipeline.config import merged
 
@@ -57,7 +58,7 @@ def check_make(words, _):
 def check_pip(words, _):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert {*re.findall(r"\[(\w+)\]", words[2])} <= {*project["optional-dependencies"]}
-    assert not words[2].startswith("dist/") or f"-{project['version']}-" in words[2]
+    assert not words[2].startswith("dist/") or f"-{__version__}-" in words[2]
 
 
 def check_python(words, _):
@@ -168,7 +169,7 @@ def test_the_documented_curve_function_reaches_the_tables(tmp_path, tiny, archiv
         f"results/mini/{name}"
         for name in ("tables/samplesize_table3.md", "figures/samplesize_figure1.png")
     ]
-    with checkout.appended("src/lowshot/samplesize/curves.py", blocks(page, "python")[0]):
+    with checkout.appended("src/lowshot/samplesize/curves/functions.py", blocks(page, "python")[0]):
         checkout.snakemake(*files)
     assert "| LOG " in (tmp_path / files[0]).read_text()
     fits = read_json(tmp_path / "results/mini/fit_curves/imdb/fits.json")["fits"]

@@ -83,7 +83,7 @@ def test_a_git_url_installs_the_same_files_and_results_name_its_commit(sdist, ba
     commit = commit_all(repository)
     pip("install", "--no-compile", "--target", site, f"lowshot @ git+file://localhost{repository}")
     assert files_in(site / "lowshot") == files_in(base.site / "lowshot")
-    code = "from lowshot.runner.provenance import git_commit; print(git_commit())"
+    code = "from lowshot.reruns.provenance import git_commit; print(git_commit())"
     assert call(base.python, "-c", code, cwd=site) == f"{commit}\n"
     assert call(base.python, "-c", code, cwd=repository) == "None\n"
 

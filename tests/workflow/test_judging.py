@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from lowshot.core.files import read_json
 from lowshot.data.images import ImageStore
-from lowshot.metavl.judgements import Sample
-from lowshot.report.judge_page import judge_page
+from lowshot.metavl.judging.judgements import Sample
+from lowshot.metavl.judging.page import judge_page
 
 SAMPLE = ["--questions", 3, "--dataset", "vqa", "--model", "metavl", "--shots", 3]
 

@@ -138,13 +138,16 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
 @pytest.mark.parametrize(
     ("module", "expected"),
     [
-        ("report/figures/metavl_figure4", {"figure": 1, "write_report": 1}),
-        ("report/curve_panels", {"figure": 4, "write_report": 1}),
+        ("metavl/report/figures/figure4", {"figure": 1, "write_report": 1}),
+        ("samplesize/report/curve_panels", {"figure": 4, "write_report": 1}),
         ("report/style", {"figure": 15, "write_report": 1}),
-        ("samplesize/curves", {"fit_curves": 4, "fit_published": 4, **SAMPLESIZE_REPORT}),
-        ("samplesize/classifier", {"train_classifier": 16, "fit_curves": 4, **SAMPLESIZE_REPORT}),
+        ("samplesize/curves/functions", {"fit_curves": 4, "fit_published": 4, **SAMPLESIZE_REPORT}),
         (
-            "metavl/meta_train",
+            "samplesize/classifier/transformer",
+            {"train_classifier": 16, "fit_curves": 4, **SAMPLESIZE_REPORT},
+        ),
+        (
+            "metavl/train/meta_train",
             {
                 "meta_train": 1,
                 "align": 2,
@@ -154,7 +157,10 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
                 **FROM_SCORES,
             },
         ),
-        ("metavl/scorers", {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_SCORES}),
+        (
+            "metavl/scoring/rules",
+            {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_SCORES},
+        ),
     ],
 )
 def test_a_change_of_code_reruns_what_imports_it(run, module, expected):

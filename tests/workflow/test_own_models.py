@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 
 from lowshot.core.files import read_json, read_json_lines
 from lowshot.core.parquet import read_table
-from lowshot.metavl.language_model import LanguageModel
+from lowshot.metavl.model.language_model import LanguageModel
 from lowshot.pipeline.config import merged
 
 IMAGES = {"grey.png": "L", "print.jpg": "CMYK", "a b/clear é.png": "RGBA", "plain.webp": "RGB"}

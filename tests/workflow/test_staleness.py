@@ -14,7 +14,7 @@ from lowshot.core.files import read_json
 from lowshot.pipeline.config import merged
 
 RATE = {"samplesize": {"training": {"learning_rate": 0.02}}}
-CLASSIFIER = "src/lowshot/samplesize/classifier.py"
+CLASSIFIER = "src/lowshot/samplesize/classifier/transformer.py"
 FITS = "results/mini/fit_curves/imdb/fits.json"
 DRAWN = {"table": 12, "figure": 5, "compare": 1, "write_report": 1}
 RETRAINED = {"train_classifier": 4, "fit_curves": 1, **DRAWN}
@@ -135,7 +135,7 @@ def test_a_reader_that_gives_the_same_data_retrains_nothing(clone):
         clone.folder / "results/mini/prepare_texts/imdb/record.json",
     )
     code = read_json(prepared)["code"]
-    with clone.appended("src/lowshot/data/prepare_texts.py", "\nCHANGED = 1\n"):
+    with clone.appended("src/lowshot/samplesize/classifier/prepare_texts.py", "\nCHANGED = 1\n"):
         clone.snakemake("figures")
     assert read_json(prepared)["code"] != code
     assert record.read_bytes() == before

@@ -1,8 +1,8 @@
 """Align one model on captions."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.align import align
 from lowshot.metavl.settings import AlignJob
+from lowshot.metavl.train.align import align
 from lowshot.training.devices import compute_for
 
 

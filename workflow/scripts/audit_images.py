@@ -1,7 +1,7 @@
 """Count the test images that alignment saw, and score the others apart."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.audit_images import audit_images
+from lowshot.metavl.scoring.audit_images import audit_images
 from lowshot.metavl.settings import AuditJob
 
 

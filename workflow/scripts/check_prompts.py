@@ -1,7 +1,7 @@
 """Check that every prompt fits its language model."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.check_prompts import check_prompts
+from lowshot.metavl.predict.check_prompts import check_prompts
 from lowshot.metavl.settings import CheckPromptsJob
 
 

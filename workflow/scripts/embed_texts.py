@@ -1,7 +1,7 @@
 """Embed a user's texts."""
 
 from lowshot.core.job import Job
-from lowshot.samplesize.pilots.embed_texts import embed_texts
+from lowshot.labelling.pilots.embed_texts import embed_texts
 from lowshot.training.devices import compute_for
 
 

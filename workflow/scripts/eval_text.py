@@ -1,7 +1,7 @@
 """Score a language model on text tasks that meta-training did not see."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.eval_text import eval_text
+from lowshot.metavl.predict.eval_text import eval_text
 from lowshot.metavl.settings import EvalTextJob
 from lowshot.training.devices import compute_for
 

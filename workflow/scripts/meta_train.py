@@ -1,8 +1,8 @@
 """Meta-train one language model."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.meta_train import meta_train
 from lowshot.metavl.settings import MetaTrain
+from lowshot.metavl.train.meta_train import meta_train
 from lowshot.training.devices import compute_for
 
 

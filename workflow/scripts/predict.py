@@ -1,7 +1,7 @@
 """Generate one model's answers to one dataset."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.predict import predict
+from lowshot.metavl.predict.predict import predict
 from lowshot.metavl.settings import PredictJob
 from lowshot.training.devices import compute_for
 

@@ -1,8 +1,8 @@
 """Prepare the captions, and check their images."""
 
 from lowshot.core.job import Job
-from lowshot.data.prepare_captions import prepare_captions
-from lowshot.data.settings import Captions
+from lowshot.metavl.data.prepare_captions import prepare_captions
+from lowshot.metavl.data.settings import Captions
 
 
 def main(job: Job) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lowshot.core.job import Job
-from lowshot.data.labels.prepare_labels import prepare_labels
-from lowshot.data.labels.settings import LabelColumns, TestSplit
+from lowshot.labelling.prepare_labels import prepare_labels
+from lowshot.labelling.settings import LabelColumns, TestSplit
 
 
 def main(job: Job) -> None:

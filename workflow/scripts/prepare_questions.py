@@ -1,8 +1,8 @@
 """Prepare one VQA dataset, and check its images."""
 
 from lowshot.core.job import Job
-from lowshot.data.prepare_questions import prepare_questions
-from lowshot.data.settings import OwnQuestions, Questions
+from lowshot.metavl.data.prepare_questions import prepare_questions
+from lowshot.metavl.data.settings import OwnQuestions, Questions
 
 
 def main(job: Job) -> None:

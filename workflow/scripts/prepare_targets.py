@@ -1,8 +1,8 @@
 """Prepare the text tasks that test meta-training."""
 
 from lowshot.core.job import Job
-from lowshot.data.prepare_targets import prepare_targets
-from lowshot.data.settings import Targets
+from lowshot.metavl.data.prepare_targets import prepare_targets
+from lowshot.metavl.data.settings import Targets
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 """Prepare the meta-training tasks."""
 
 from lowshot.core.job import Job
-from lowshot.data.prepare_tasks import prepare_tasks
-from lowshot.data.settings import Tasks
+from lowshot.metavl.data.prepare_tasks import prepare_tasks
+from lowshot.metavl.data.settings import Tasks
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 """Prepare one text classification dataset."""
 
 from lowshot.core.job import Job
-from lowshot.data.prepare_texts import prepare_texts
-from lowshot.data.settings import Texts, TextSplits
+from lowshot.samplesize.classifier.prepare_texts import prepare_texts
+from lowshot.samplesize.settings import Texts, TextSplits
 
 
 def main(job: Job) -> None:

@@ -1,7 +1,7 @@
 """Score one model's predictions."""
 
 from lowshot.core.job import Job
-from lowshot.metavl.score import score
+from lowshot.metavl.scoring.score import score
 from lowshot.metavl.settings import ScoreJob
 
 

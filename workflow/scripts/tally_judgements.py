@@ -1,8 +1,8 @@
 """Turn people's judgements into scores."""
 
 from lowshot.core.job import Job
+from lowshot.metavl.judging.tally_judgements import tally_judgements
 from lowshot.metavl.settings import Intervals
-from lowshot.metavl.tally_judgements import tally_judgements
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 """Tokenise one text classification dataset."""
 
 from lowshot.core.job import Job
+from lowshot.samplesize.classifier.tokenize_texts import tokenize_texts
 from lowshot.samplesize.settings import Tokenize
-from lowshot.samplesize.tokenize_texts import tokenize_texts
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 """Train and test one classifier."""
 
 from lowshot.core.job import Job
+from lowshot.samplesize.classifier.train_classifier import train_classifier
 from lowshot.samplesize.settings import ClassifierJob
-from lowshot.samplesize.train_classifier import train_classifier
 from lowshot.training.devices import compute_for
 
 

@@ -1,8 +1,8 @@
 """Fine-tune and test an encoder at one size of a user's labels."""
 
 from lowshot.core.job import Job
-from lowshot.samplesize.pilots.settings import EncoderJob
-from lowshot.samplesize.pilots.train_encoder import train_encoder
+from lowshot.labelling.pilots.train_encoder import train_encoder
+from lowshot.labelling.settings import EncoderJob
 from lowshot.training.devices import compute_for
 
 

@@ -1,8 +1,8 @@
 """Fit and test a linear model at every size of a user's labels."""
 
 from lowshot.core.job import Job
-from lowshot.samplesize.pilots.settings import LinearJob
-from lowshot.samplesize.pilots.train_linear import train_linear
+from lowshot.labelling.pilots.train_linear import train_linear
+from lowshot.labelling.settings import LinearJob
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 """Train and test the paper's classifier at one size of a user's labels."""
 
 from lowshot.core.job import Job
-from lowshot.samplesize.pilots.settings import ScratchJob
-from lowshot.samplesize.pilots.train_scratch import train_scratch
+from lowshot.labelling.pilots.train_scratch import train_scratch
+from lowshot.labelling.settings import ScratchJob
 from lowshot.training.devices import compute_for
 
 

@@ -1,8 +1,8 @@
 """Write the page of the evidence."""
 
 from lowshot.core.job import Job
-from lowshot.pipeline.lineage import records_behind
 from lowshot.report.page import write_page
+from lowshot.reruns.lineage import records_behind
 
 
 def main(job: Job) -> None:

@@ -1,5 +1,5 @@
 """Forecast beyond a user's labels."""
 
-from lowshot.report.write_forecast import write_forecast
+from lowshot.labelling.report.write_forecast import write_forecast
 
 main = write_forecast

@@ -18,7 +18,7 @@ def accept(
 ) -> None:
     """Keep a run's results after a harmless change of code, and record that."""
     from lowshot.cli.run_plan import planned_run
-    from lowshot.pipeline.accept import accept as keep
+    from lowshot.reruns.accept import accept as keep
 
     if not reason.strip():
         raise LowshotError("--reason is empty. Say why the change is harmless.")

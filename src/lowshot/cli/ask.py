@@ -12,8 +12,8 @@ from lowshot.core.errors import LowshotError
 
 
 def _listed_shots(path: Path) -> list[dict[str, Any]]:
-    from lowshot.data.own_questions import read_own
-    from lowshot.data.settings import OwnQuestions
+    from lowshot.metavl.data.own_questions import read_own
+    from lowshot.metavl.data.settings import OwnQuestions
 
     rows = [question._asdict() for _, question in read_own(path, OwnQuestions())]
     return [row | {"image": str(path.absolute().parent / row["image"])} for row in rows]
@@ -58,8 +58,8 @@ def ask(
     for row in [*shown, query]:
         ImageStore(Path()).load(row["image"])
 
-    from lowshot.metavl import ask as asking
-    from lowshot.metavl.scorers import first_answer
+    from lowshot.metavl.predict import ask as asking
+    from lowshot.metavl.scoring.rules import first_answer
 
     # So that a wait for a GPU is announced.
     logging.basicConfig(format="%(message)s")

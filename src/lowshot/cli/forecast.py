@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lowshot.data.table_numbers import read_counts, read_scores
+from lowshot.data.tables.numbers import read_counts, read_scores
 
 
 def _score(option: str, text: str | None) -> float | None:
@@ -37,13 +37,13 @@ def forecast(
 ) -> None:
     """Forecast a learning curve from a pilot's scores."""
     from lowshot.cli.forecast_answer import Answer
-    from lowshot.samplesize.forecast.runs import read_runs
+    from lowshot.labelling.score_table import read_runs
 
     sizes = [read_counts([("--at", text)])[0] for text in at or []]
     wanted, guessing = _score("--target", target), _score("--chance", chance)
     answers = [Answer(runs, sizes, wanted, guessing) for runs in read_runs(file)]
     if plot:
-        from lowshot.report.forecast_plot import MAX_PANELS, save_forecasts
+        from lowshot.labelling.report.plot import MAX_PANELS, save_forecasts
 
         save_forecasts(plot, [answer.panel() for answer in answers[:MAX_PANELS]], wanted, guessing)
         if len(answers) > MAX_PANELS:

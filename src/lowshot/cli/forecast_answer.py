@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lowshot.core.files import Json
-from lowshot.samplesize.forecast import forecast
-from lowshot.samplesize.forecast.pilot import MAX_SIZE
-from lowshot.samplesize.forecast.runs import Runs
-from lowshot.samplesize.forecast.wording import likelihood, on_target
+from lowshot.forecaster.answers import forecast
+from lowshot.forecaster.pilot import MAX_SIZE
+from lowshot.forecaster.wording import likelihood, on_target
+from lowshot.labelling.score_table import Runs
 
 if TYPE_CHECKING:
-    from lowshot.report.forecast_plot import Panel
+    from lowshot.labelling.report.plot import Panel
 
 _MULTIPLES = (2, 5, 10)
 _MORE_LABELS = 1_000
@@ -101,7 +101,7 @@ class Answer:
         return "\n".join(self._lines())
 
     def panel(self) -> "Panel":
-        from lowshot.report.forecast_plot import Panel
+        from lowshot.labelling.report.plot import Panel
 
         end = min(max(self._furthest, 2 * self._largest), MAX_SIZE)
         columns = self._fitted.columns(np.geomspace(self._largest, end, 80).clip(1, MAX_SIZE))

@@ -10,14 +10,16 @@ from lowshot.core.errors import LowshotError
 
 def _take(folder: Path, paths: list[Path]) -> None:
     from lowshot.core.runs import Run
-    from lowshot.metavl import judging
-    from lowshot.metavl.judgements import Item
+    from lowshot.metavl.judging import run_files
+    from lowshot.metavl.judging.judgements import JudgedAnswer
 
     run = Run(folder)
-    files = judging.take(run, paths)
-    votes, cells = judging.kept_votes(run), judging.predictions_of(run)
+    files = run_files.take(run, paths)
+    votes, cells = run_files.kept_votes(run), run_files.predictions_of(run)
     for path, file in zip(paths, files, strict=True):
-        whole = sum(all(Item.of(row) in votes for row in file.sample.draw(c)) for c in cells)
+        whole = sum(
+            all(JudgedAnswer.of(row) in votes for row in file.sample.draw(c)) for c in cells
+        )
         typer.echo(
             f"{path}: kept {len(file.judgements):,} judgements by {file.judge!r}. Its sample is "
             f"wholly judged for {whole} of the run's {len(cells)} cells."
@@ -50,15 +52,15 @@ def judge(
     from lowshot.core.files import write_text
     from lowshot.core.runs import Run
     from lowshot.data.images import ImageStore
-    from lowshot.metavl import judging
-    from lowshot.metavl.judgements import Sample
-    from lowshot.report.judge_page import cards_of, is_judge_page, judge_page
+    from lowshot.metavl.judging import run_files
+    from lowshot.metavl.judging.judgements import Sample
+    from lowshot.metavl.judging.page import cards_of, is_judge_page, judge_page
 
     finished, sample = Run(run), Sample(questions=questions, seed=seed)
     for name in model or ():
         finished.record("score", name)  # refuses an unknown one, with the nearest name
-    predictions = judging.predictions_of(finished, model or (), dataset or (), shots or ())
-    cards = cards_of(predictions, sample, judging.kept_votes(finished) if only_new else ())
+    predictions = run_files.predictions_of(finished, model or (), dataset or (), shots or ())
+    cards = cards_of(predictions, sample, run_files.kept_votes(finished) if only_new else ())
     if not cards:
         return typer.echo("Every answer of this sample is judged.")
     page = page or run / "judge.html"

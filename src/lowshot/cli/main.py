@@ -1,12 +1,16 @@
 """The entry point."""
 
+from typing import Annotated
+
 import typer
 
+from lowshot import __version__
 from lowshot.cli.accept import accept
 from lowshot.cli.ask import ask
 from lowshot.cli.forecast import forecast
 from lowshot.cli.init import init
 from lowshot.cli.judge import judge
+from lowshot.cli.kept import kept
 from lowshot.cli.plan import WithSnakemakeFlags, plan
 from lowshot.cli.score import score
 from lowshot.cli.verify import verify
@@ -21,12 +25,22 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"lowshot {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def lowshot() -> None:
+def lowshot(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Tools beside the workflow, which `snakemake` runs."""
 
 
-for command in (init, plan, forecast, score, ask, judge, verify, accept):
+for command in (init, plan, forecast, score, ask, judge, verify, kept, accept):
     app.command(cls=WithSnakemakeFlags if command is plan else None)(command)
 
 

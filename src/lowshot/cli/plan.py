@@ -58,7 +58,7 @@ def plan(
 ) -> None:
     """Say what a config would download, run and cost, before anything starts."""
     from lowshot.cli.run_plan import read_configs
-    from lowshot.estimate.jobs import list_jobs
+    from lowshot.pipeline.job_list import list_jobs
     from lowshot.pipeline.plan import Plan
     from lowshot.pipeline.root import workflow_root
     from lowshot.runner.gpus import pool
@@ -68,7 +68,7 @@ def plan(
     jobs = list_jobs(root, planned, targets or ["all"])
     # After the config's checks, since torch takes seconds.
     from lowshot.cli.plan_answer import plan_text
-    from lowshot.estimate.outlook import Outlook
+    from lowshot.pipeline.outlook import Outlook
 
     gpus = sum(gpu.is_real for gpu in pool()) if gpus is None else gpus
     typer.echo("Sizing and timing the long jobs..." if measure else "Sizing the jobs...", err=True)

@@ -10,9 +10,9 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.pipeline.config import merged
 from lowshot.pipeline.plan import Plan
-from lowshot.pipeline.records import Records
 from lowshot.pipeline.root import workflow_root
-from lowshot.runner.planned import FILE, read_planned
+from lowshot.reruns.planned import FILE, read_planned
+from lowshot.reruns.records import Records
 
 
 def read_configs(files: Sequence[Path], pairs: Sequence[str] = ()) -> Json:
@@ -50,4 +50,4 @@ def planned_run(folder: Path, config_files: Sequence[Path] = ()) -> Iterator[tup
     config = merged(config or {}, read_configs(config_files)) | {"run": folder.name}
     with chdir(folder.parent.parent):
         plan = Plan(config, workflow_root(Path.cwd()))
-        yield plan, Records(Path(plan.results))
+        yield plan, Records(plan.run)

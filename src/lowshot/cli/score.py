@@ -29,7 +29,12 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print every line's score.")] = False,
 ) -> None:
     """Score saved predictions."""
-    from lowshot.metavl.score_file import LazyMatcher, read_candidates, read_lines, score_lines
+    from lowshot.metavl.scoring.score_file import (
+        LazyMatcher,
+        read_candidates,
+        read_lines,
+        score_lines,
+    )
 
     lines = read_lines(file)
     match = LazyMatcher(read_candidates(candidates) if candidates else None, embedder)

@@ -20,11 +20,11 @@ def verify(
 ) -> None:
     """Check every result against its recorded settings, code and inputs."""
     from lowshot.cli.run_plan import planned_run
-    from lowshot.pipeline.verify import FAULTS
-    from lowshot.pipeline.verify import verify as check
+    from lowshot.reruns.verify import FAULTS
+    from lowshot.reruns.verify import verify as check
 
     with planned_run(run, configfile or []) as (plan, records):
-        findings, accepted = check(plan, records), plan.launcher.accepted.changes
+        findings, accepted = check(plan, records), plan.accepted.changes
     if as_json:
         found = [finding._asdict() for finding in findings]
         summary = {"jobs": len(records.by_path), "findings": found, "accepted": accepted}

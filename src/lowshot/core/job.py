@@ -20,6 +20,11 @@ class Job:
     outputs: dict[str, Path]
     execution: Execution = field(default_factory=Execution)
     options: Json = field(default_factory=dict)
+    choices: Json = field(default_factory=dict)
+    wildcards: dict[str, str] = field(default_factory=dict)
+    run: Path = Path()  # results/<run>
+    sources: list[Path] = field(default_factory=list)  # its script, and what else is fingerprinted
+    protected: bool = False  # whether its replaced results are kept
     device: str = "the CPU"
     metrics_folder: Path | None = None  # for TensorBoard
 
@@ -42,7 +47,13 @@ class Job:
     def identity(self) -> str:
         return digest([self.stage, self.settings, self.code, self.input_ids])
 
+    # These two are no declared outputs: Snakemake deletes those when a job fails or starts again.
+
     @property
     def checkpoint(self) -> Path:
-        # Not a declared output: Snakemake deletes those when a job fails or starts again.
         return self.outputs["record"].with_name("checkpoint.pt")
+
+    @property
+    def finished_parts(self) -> Path:
+        """A folder for what a later job of this identity, with other `choices`, can use again."""
+        return self.outputs["record"].with_name("finished")

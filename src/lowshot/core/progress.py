@@ -4,6 +4,8 @@ import logging
 import time
 from datetime import timedelta
 
+__fingerprinted__ = False  # it only reports
+
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 20
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 
+JUDGEMENTS = "judgements"  # the folder of a run that people fill; no rule writes or deletes it
+
 
 def _is_in_a_run(recorded: str) -> bool:
     return recorded.startswith("results/") and not recorded.startswith("results/downloads/")

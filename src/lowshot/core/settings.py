@@ -1,12 +1,17 @@
 """The base of all settings.
 
-Modules named `settings` declare and validate values and hold no other logic. They are left out of
-code fingerprints: what a job takes from them is already in its settings.
+Modules of settings declare and validate values and hold no other logic. They are left out of code
+fingerprints: what a job takes from them is already in its settings.
 """
 
-from typing import Annotated, Literal
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraints
+
+__fingerprinted__ = False
+
+Value = TypeVar("Value")
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 
@@ -31,6 +36,30 @@ class Settings(BaseModel):
     )
 
 
+def added_setting(old_behaviour: Value) -> Value:
+    """The default of a setting that a release lacked. At this value it is in no identity."""
+    return Field(default=old_behaviour, exclude_if=lambda value: value == old_behaviour)
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def by_key(settings: BaseModel, prefix: str = "") -> dict[str, Any]:
+    """Every value under its dotted key, as in JSON. No added setting is left out."""
+
+    def whole(value: Any) -> Any:
+        if isinstance(value, BaseModel | Mapping):
+            return {key: whole(inner) for key, inner in dict(value).items()}
+        return [*map(whole, value)] if isinstance(value, list | tuple) else value
+
+    return dict(flattened(whole(settings), prefix))
+
+
 class Execution(Settings):
     """How a job runs. None of this is part of its identity."""
 
@@ -47,4 +76,8 @@ class Execution(Settings):
     budget: str | None = None  # the key under `compute` that these come from
     # With several GPUs: this process's number, and where the processes find each other.
     rank: int = 0
-    meeting_file: str | None = None
+    rendezvous_file: str | None = None
+
+    @property
+    def is_main(self) -> bool:
+        return self.rank == 0

@@ -14,6 +14,8 @@ from pydantic import (
 
 from lowshot.core.settings import Rate, Seed, Settings, Share
 
+__fingerprinted__ = False
+
 Scorer = Literal["authors", "matched", "vqa"]
 Selector = Literal["random", "shared", "similar"]
 Control = Literal["no_image", "other_image", "shuffled_answers"]
@@ -46,7 +48,7 @@ class EvalTextJob(EpisodeShape):
     meta_trained: bool
 
 
-class Encoder(Settings):
+class EncoderSettings(Settings):
     library: Literal["open_clip", "timm"]
     image_size: Annotated[int, Field(ge=16)]
     grid: PositiveInt | None = None
@@ -80,7 +82,7 @@ class Align(Settings):
 
 class AlignJob(Settings):
     align: Align
-    encoder: Encoder
+    encoder: EncoderSettings
     # Set only where live BatchNorm statistics make the result depend on it.
     device_batch_size: PositiveInt | None = None
 
@@ -103,7 +105,7 @@ class Prompt(Settings):
         return self
 
 
-class Asking(Settings):
+class PromptSettings(Settings):
     """All that decides the prompts of a dataset."""
 
     dataset: str
@@ -115,7 +117,7 @@ class Asking(Settings):
     seed: Seed
 
 
-class PredictJob(Asking):
+class PredictJob(PromptSettings):
     condition: str
     temperature: NonNegativeFloat
 
@@ -126,14 +128,14 @@ class PromptCheck(Settings):
     language_model: str
     encoder: str
     shots: NonNegativeInt
-    asking: Asking
+    asking: PromptSettings
 
 
 class CheckPromptsJob(Settings):
     checks: list[PromptCheck]
     # In the order of the job's inputs.
     language_models: list[str]
-    encoders: list[tuple[str, Encoder]]
+    encoders: list[tuple[str, EncoderSettings]]
     datasets: list[str]
 
 

@@ -1,17 +1,20 @@
 """Merging a user's config over the defaults, and validating it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache, reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
-from lowshot.pipeline.settings import Config
-from lowshot.pipeline.slips import added_entries, did_you_mean, mistyped_entries
+from lowshot.pipeline.entries import Choices
+from lowshot.pipeline.registry import registered
+from lowshot.pipeline.settings import ComputeConfig, Config
+from lowshot.pipeline.typos import added_entries, did_you_mean, mistyped_entries
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -23,14 +26,6 @@ def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> Json:
         both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
         result[key] = merged(result[key], value) if both else value
     return result
-
-
-def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _with_nulls(value: Any) -> Any:
@@ -97,16 +92,28 @@ def read_defaults(config_folder: Path) -> Json:
     def read(name: str) -> Any:
         return yaml.safe_load((config_folder / name).read_text(encoding="utf-8"))
 
-    return merged({"sources": read("sources.yaml")}, read("config.yaml"))
+    parts = [*(study.defaults for study in registered()), read("config.yaml")]
+    return reduce(merged, parts, {"sources": read("sources.yaml")})
+
+
+@cache
+def _with_studies() -> type[Config]:
+    studies, literal = registered(), cast(Any, Literal)
+    budgets: Json = {key: (kind, ...) for each in studies for key, kind in each.budgets.items()}
+    fields: Json = {study.key: (study.section, ...) for study in studies}
+    fields["papers"] = cast(Any, Choices)[literal[*(s.name for s in studies if s.is_paper)]], ...
+    fields["compute"] = create_model("Compute", __base__=ComputeConfig, **budgets), ...
+    return create_model("Config", __base__=Config, **fields)
 
 
 def load_config(defaults: Json, overrides: Mapping[str, Any]) -> Config:
     overrides = _with_nulls(overrides)
-    if problems := [*mistyped_entries(defaults, overrides)]:
+    places = ["sources", *(f"{s.key}.{entries}" for s in registered() for entries in s.entries)]
+    if problems := [*mistyped_entries(places, defaults, overrides)]:
         raise _not_valid(problems)
     # An entry that lacks what a new one needs was perhaps meant to change an existing one.
     hints = {
         f"{section}.{name}": f". {name} is a new entry.{did_you_mean(name, known)}"
-        for section, name, _, known in added_entries(defaults, overrides)
+        for section, name, _, known in added_entries(places, defaults, overrides)
     }
-    return validated(Config, merged(defaults, overrides), hints=hints)
+    return validated(_with_studies(), merged(defaults, overrides), hints=hints)

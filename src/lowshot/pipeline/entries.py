@@ -1,14 +1,16 @@
-"""The kinds of value that the config's sections share."""
+"""The kinds of value that the config's sections share, and taking a job's part of them."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints
 
+from lowshot.core.files import Json
 from lowshot.core.settings import Name
-from lowshot.pipeline.slips import did_you_mean
+from lowshot.pipeline.typos import did_you_mean
 
 T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _without_nulls(entries: Any) -> Any:
@@ -28,3 +30,16 @@ Entries = Annotated[dict[Name, T], Field(min_length=1), BeforeValidator(_without
 OptionalEntries = Annotated[dict[Name, T], BeforeValidator(_without_nulls)]
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda each: sorted(set(each)))]
 Text = Annotated[str, StringConstraints(min_length=1)]
+
+
+def plain(settings: BaseModel) -> Json:
+    return settings.model_dump(mode="json")
+
+
+def narrowed(entry: BaseModel, kind: type[Model]) -> Model:
+    """The part of a config entry that a stage uses: no label, no other stage's settings."""
+    return kind.model_validate({name: getattr(entry, name) for name in kind.model_fields})
+
+
+def labelled(entries: Mapping[str, Any]) -> list[Json]:
+    return [{"key": key, "label": entry.label or key} for key, entry in entries.items()]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lowshot.core.digests import digest
-from lowshot.runner.fingerprint import PACKAGE
+from lowshot.reruns.fingerprint import PACKAGE
 
 
 def import_path(use_conda: bool) -> Path | None:

@@ -7,13 +7,15 @@ from urllib.parse import quote
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
+from lowshot.core.planned_job import PlannedJob
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.generated.generate_data import WRITERS
 from lowshot.data.settings import Checksum, Source
+from lowshot.pipeline.entries import narrowed, plain
 from lowshot.pipeline.settings import DOWNLOADS, Config
-from lowshot.pipeline.slips import did_you_mean
-from lowshot.pipeline.spec import Spec, narrowed, plain
-from lowshot.pipeline.stamps import Stamps
+from lowshot.pipeline.study import stage
+from lowshot.pipeline.typos import did_you_mean
+from lowshot.reruns.stamps import Stamps
 
 DOWNLOAD_FOLDER = f"results/{DOWNLOADS}"
 _TASK = "{task}"
@@ -28,11 +30,11 @@ class Located:
     stamp: str | None = None
 
 
-def reading(settings: Json, located: Mapping[str, Located]) -> Spec:
-    """The Spec of a job that reads datasets: it is told their folders by these names."""
+def reading(settings: Json, located: Mapping[str, Located]) -> PlannedJob:
+    """A job that reads datasets. It is told their folders by these names."""
     stamps = {name: each.stamp for name, each in located.items() if each.stamp}
     folders = {name: each.folder for name, each in located.items()}
-    return Spec(settings | {"own_files": stamps}, options=folders)
+    return PlannedJob(settings | {"own_files": stamps}, options=folders)
 
 
 def inputs_of(located: Iterable[Located]) -> list[str]:
@@ -102,12 +104,14 @@ class Origins:
             f"to a folder that has a folder {dataset} with that file."
         )
 
-    def download(self, folder: str, file: str) -> Spec:
+    @stage()
+    def download(self, folder: str, file: str) -> PlannedJob:
         source, mirror = self.source(folder, file), self._config.mirror
         urls = [f"{mirror.rstrip('/')}/{folder}/{quote(file)}"] if mirror else source.urls
-        return Spec(plain(narrowed(source, Checksum)), options={"urls": urls})
+        return PlannedJob(plain(narrowed(source, Checksum)), options={"urls": urls})
 
-    def generate_data(self, folder: str) -> Spec:
+    @stage(protected=True)
+    def generate_data(self, folder: str) -> PlannedJob:
         if not self._config.generated_data:
             raise LowshotError(f"{folder} is not generated: `generated_data` is null.")
-        return Spec(plain(self._config.generated_data))
+        return PlannedJob(plain(self._config.generated_data))

@@ -2,121 +2,117 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lowshot.core.errors import LowshotError
-from lowshot.pipeline import stages
+from lowshot.core.planned_job import PlannedJob, Wildcards
 from lowshot.pipeline.config import load_config, read_defaults
-from lowshot.pipeline.evidence_jobs import EvidenceJobs
-from lowshot.pipeline.forecast_jobs import ForecastJobs
-from lowshot.pipeline.launch import Launcher, Wildcards
-from lowshot.pipeline.metavl_jobs import MetaVLJobs
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
 from lowshot.pipeline.pretrained import Pretrained
+from lowshot.pipeline.registry import registered
 from lowshot.pipeline.report_jobs import ReportJobs
 from lowshot.pipeline.resources import Resources
-from lowshot.pipeline.samplesize_jobs import SampleSizeJobs
-from lowshot.pipeline.spec import Spec
-from lowshot.pipeline.stamps import Stamps
+from lowshot.pipeline.study import Workspace, stage, stages_of
+from lowshot.reruns.fingerprint import fingerprint
+from lowshot.reruns.revisions import Accepted
+from lowshot.reruns.stamps import Stamps
+
+# A checksum or a revision pins what these fetch, so no change of code fetches it again.
+FETCHING_STAGES = ("download", "fetch_model")
 
 
 class Plan:
-    def __init__(self, overrides: Mapping[str, Any], root: Path, use_conda: bool = False) -> None:
+    def __init__(self, overrides: Mapping[str, Any], root: Path) -> None:
         """Validate the config. `root` is the Snakefile's folder."""
-        self._root, defaults = root, read_defaults(root / "config")
-        self.config = config = load_config(defaults, overrides)
-        self.results = f"results/{config.run}"
+        self._root, self.defaults = root, read_defaults(root / "config")
+        self.config = config = load_config(self.defaults, overrides)
         self.overrides = json.loads(json.dumps(overrides, default=str))
-        self.stamps = stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
-        self.origins = Origins(config, stamps)
-        self.pretrained = Pretrained(stamps)
-        self.metavl = MetaVLJobs(config, self.origins, self.pretrained)
-        self.evidence = EvidenceJobs(self.metavl)
-        paper_scale, published = load_config(defaults, {}), root / "config" / "published"
-        self.samplesize = SampleSizeJobs(config, paper_scale, self.origins, stamps, published)
-        self.forecast = ForecastJobs(config, stamps, self.pretrained)
-        self.report = ReportJobs(
-            config,
-            paper_scale,
-            self.origins,
-            self.metavl,
-            self.samplesize,
-            self.evidence,
-            published / "tables.csv",
-        )
-        self._forecasting = stages.forecast_stages(self.forecast)
-        self._drawing = stages.report_stages(self.report)
-        self.stages: stages.Stages = {
-            "download": self.origins.download,
-            "generate_data": self.origins.generate_data,
-            "fetch_model": self.fetch_model,
-            **stages.metavl_stages(self.metavl, self.evidence),
-            **stages.samplesize_stages(self.samplesize),
-            **self._forecasting,
-            **self._drawing,
-        }
-        self.resources = Resources(config.compute)
-        self.launcher = Launcher(
-            self.spec,
-            root / "workflow" / "scripts",
-            Path(self.results),
-            self.resources,
-            use_conda,
-        )
-        self.params = self.launcher.params
-        self._specs: dict[tuple[object, ...], Spec] = {}
+        self.stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
+        self.origins, self.pretrained = Origins(config, self.stamps), Pretrained(self.stamps)
+        paper_scale, published = load_config(self.defaults, {}), root / "config" / "published"
+        workspace = Workspace(config, paper_scale, self.origins, self.pretrained, published)
+        self.run, self.accepted = workspace.run, Accepted(workspace.run)
 
-    def spec(self, stage: str, wildcards: Wildcards) -> Spec:
+        self.studies = {kind.name: kind(workspace) for kind in registered()}
+        self.papers = [self.studies[name] for name in config.papers]
+        self.chapters = {c.name: c for study in self.studies.values() for c in study.chapters()}
+        self.stages, self.study_of = stages_of(self.origins, self), {}
+        for study in self.studies.values():
+            for name, declared in study.stages().items():
+                if name in self.stages:
+                    raise LowshotError(f"{study.name} has a stage {name}, and that name is taken.")
+                self.stages[name], self.study_of[name] = declared, study
+        self.stages |= stages_of(ReportJobs(workspace, self.chapters))
+        self.resources = Resources(config.compute, self.stages)
+        self._jobs: dict[tuple[object, ...], PlannedJob] = {}
+        self._fingerprints: dict[tuple[Path, ...], str] = {}
+
+    def job(self, stage: str, wildcards: Wildcards) -> PlannedJob:
         """Raises LookupError if there is no such job."""
         key = (stage, *sorted(wildcards.items()))
-        if key not in self._specs:
-            self._specs[key] = self.stages[stage](**wildcards)
-        return self._specs[key]
+        if key not in self._jobs:
+            planned = self.stages[stage].plan(**wildcards)
+            self._jobs[key] = replace(planned, stage=stage, wildcards=dict(wildcards.items()))
+        return self._jobs[key]
+
+    def script(self, stage: str) -> Path:
+        return self._root / "workflow" / "scripts" / f"{stage}.py"
+
+    def fingerprint(self, job: PlannedJob) -> str:
+        if (sources := (self.script(job.stage), *job.sources)) not in self._fingerprints:
+            self._fingerprints[sources] = fingerprint(sources)
+        return self._fingerprints[sources]
+
+    def code(self, job: PlannedJob) -> str:
+        if job.stage in FETCHING_STAGES:
+            return "none"
+        return self.accepted.counts_as(job.stage, self.fingerprint(job))
+
+    def protects(self, stage: str) -> bool:
+        return stage in self.stages and self.stages[stage].protected
+
+    def draws(self, stage: str) -> bool:
+        return stage in self.stages and self.stages[stage].draws
+
+    def is_for_papers(self, stage: str) -> bool:
+        return stage not in self.study_of or self.study_of[stage].is_paper
+
+    def gpus(self, stage: str, wildcards: Wildcards) -> int:
+        """How many a job asks for."""
+        return self.study_of[stage].gpus(stage, wildcards) if self.resources.budget(stage) else 0
 
     @cached_property
     def without_data(self) -> "Plan":
         """The same settings, for a machine that lacks `data_root`."""
         return Plan(self.overrides | {"data_root": None}, self._root)
 
-    def gpus(self, stage: str, wildcards: Wildcards) -> int:
-        """How many a job asks for."""
-        if stage == "align":
-            return self.metavl.align_gpus(wildcards["model"])
-        if stage == "meta_train":
-            return self.metavl.meta_train_gpus()
-        return int(self.resources.budget(stage) is not None)
-
-    def forecasts(self, stage: str) -> bool:
-        return stage in self._forecasting
-
-    def draws(self, stage: str) -> bool:
-        return stage in self._drawing or stage == "write_forecast"
-
     @cached_property
     def _manifests(self) -> list[str]:
-        return self.metavl.manifests() if "metavl" in self.config.papers else []
+        return [manifest for paper in self.papers for manifest in paper.manifests()]
 
-    def fetch_model(self, kind: str, name: str) -> Spec:
-        if (kind, name) not in self.pretrained.specs:  # its file is itself the target
-            self.metavl.manifests()
-        return self.pretrained.specs[kind, name]
+    def all_pretrained(self) -> Mapping[tuple[str, str], PlannedJob]:
+        for study in self.studies.values():
+            study.manifests()
+        return self.pretrained.jobs
+
+    @stage()
+    def fetch_model(self, kind: str, name: str) -> PlannedJob:
+        # Not yet known if its file is itself the target.
+        return self.pretrained.jobs.get((kind, name)) or self.all_pretrained()[kind, name]
 
     def locate_papers(self) -> list[str]:
         """Find the papers' data, and give the files that rules must make first.
 
         Not done on construction, since the target `forecast` needs none of it.
         """
-        config = self.config
-        if "samplesize" in config.papers:
-            self.samplesize.check_tables()
-        papers = [getattr(self, paper) for paper in config.papers]
-        inputs = inputs_of(each for jobs in papers for each in jobs.located())
-        folders = sorted({folder for jobs in papers for folder in jobs.folders()})
-        if config.data_root and folders and not any(map(self.origins.is_own, folders)):
+        inputs = inputs_of(each for paper in self.papers for each in paper.located())
+        folders = sorted({folder for paper in self.papers for folder in paper.folders()})
+        if self.config.data_root and folders and not any(map(self.origins.is_own, folders)):
             raise LowshotError(
-                f"data_root is {config.data_root}, which has none of the folders "
+                f"data_root is {self.config.data_root}, which has none of the folders "
                 f"{', '.join(folders)}. Give the folder that holds them."
             )
         return inputs + self._manifests
@@ -140,7 +136,7 @@ class Plan:
 
     def cpu_notice(self, cause: str, papers: bool) -> str:
         notice = f"{cause}, so all jobs use the CPU."
-        if papers and any(map(self.report.is_full_size, self.config.papers)):
+        if papers and any(paper.is_full_size() for paper in self.papers):
             notice += (
                 " WARNING: this run is at the papers' scale, which would take a CPU months or "
                 "more. config/small.yaml is sized for a CPU."

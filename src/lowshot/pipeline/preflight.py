@@ -5,27 +5,27 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.planned_job import PlannedJob
 from lowshot.data.download import WAYS_ROUND, bytes_left, refusals, require_space
 from lowshot.data.fetch_model import WAYS_ROUND_THE_HUB, hub_refusal
-from lowshot.pipeline.spec import Spec
 
 _AT_ONCE = 8
 
 
-def _problem(target: Path, spec: Spec) -> str | None:
-    if urls := spec.options.get("urls"):
-        found = refusals(urls, spec.settings["bytes"])
+def _problem(target: Path, job: PlannedJob) -> str | None:
+    if urls := job.options.get("urls"):
+        found = refusals(urls, job.settings["bytes"])
         return f"{target.parent.name}/{target.name}: {'; '.join(found)}" if found else None
-    if spec.options["local"]:
+    if job.options["local"]:
         return None
-    refusal = hub_refusal(spec.settings["repository"], spec.settings["revision"])
-    return refusal and f"the model {spec.settings['repository']}: {refusal}"
+    refusal = hub_refusal(job.settings["repository"], job.settings["revision"])
+    return refusal and f"the model {job.settings['repository']}: {refusal}"
 
 
-def check_sources(wanted: Mapping[Path, Spec]) -> None:
-    """`wanted` has the Spec of each file that `download` or `fetch_model` is to make."""
+def check_sources(wanted: Mapping[Path, PlannedJob]) -> None:
+    """`wanted` has the job of each file that `download` or `fetch_model` is to make."""
     files = {
-        target: spec.settings["bytes"] for target, spec in wanted.items() if "urls" in spec.options
+        target: job.settings["bytes"] for target, job in wanted.items() if "urls" in job.options
     }
     require_space({target: bytes_left(target, size) for target, size in files.items()})
     with ThreadPoolExecutor(_AT_ONCE) as pool:

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.planned_job import PlannedJob
 from lowshot.data.settings import FetchModel, ModelKind
+from lowshot.pipeline.entries import plain
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER
-from lowshot.pipeline.spec import Spec, plain
-from lowshot.pipeline.stamps import Stamps
+from lowshot.reruns.stamps import Stamps
 
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>[\w.-]+))?")
 
@@ -15,7 +16,7 @@ _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revisio
 class Pretrained:
     def __init__(self, stamps: Stamps) -> None:
         self._stamps = stamps
-        self.specs: dict[tuple[str, str], Spec] = {}
+        self.jobs: dict[tuple[str, str], PlannedJob] = {}
 
     def manifest(self, kind: ModelKind, source: str) -> str:
         """The file that `fetch_model` makes for a folder, or for `name` or `name@revision`."""
@@ -25,11 +26,11 @@ class Pretrained:
             visible = sorted(f for f in files if not any(p.startswith(".") for p in f.parts))
             name = f"folder-{self._stamps.of_files(folder / file for file in visible)}"
             settings = FetchModel(kind=kind, repository=None, revision=None)
-            self.specs[kind, name] = Spec(plain(settings), options={"local": str(folder)})
+            self.jobs[kind, name] = PlannedJob(plain(settings), options={"local": str(folder)})
         elif hub := _HUB_NAME.fullmatch(source):
             name = source.replace("/", "--")
             settings = FetchModel.model_validate({"kind": kind, **hub.groupdict()})
-            self.specs[kind, name] = Spec(plain(settings), options={"local": None})
+            self.jobs[kind, name] = PlannedJob(plain(settings), options={"local": None})
         else:
             raise LowshotError(f"the model {source!r} is neither a folder nor a name on the hub.")
         return f"{DOWNLOAD_FOLDER}/models/{kind}/{name}/manifest.json"

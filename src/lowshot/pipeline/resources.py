@@ -1,14 +1,14 @@
 """What each job asks of the machine or the cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.settings import Execution
-from lowshot.pipeline.settings import Budget, ClassifierBudget, Compute, ParallelBudget
+from lowshot.pipeline.settings import Budget, ClassifierBudget, ComputeConfig, ParallelBudget
+from lowshot.pipeline.study import Stage
 from lowshot.runner.gpus import pool
 
-_SHARED_BUDGETS = {"rank_images": "encode_images"}
 _SHARE = "gpu_percent"
 
 Request = int | Callable[..., int]
@@ -28,8 +28,8 @@ def _jobs_per_gpu(budget: object) -> int:
 
 
 class Resources:
-    def __init__(self, compute: Compute) -> None:
-        self._compute = compute
+    def __init__(self, compute: ComputeConfig, stages: Mapping[str, Stage]) -> None:
+        self._compute, self._stages = compute, stages
         self._shared_gpus: int | None = None
 
     def share_gpus(self, cap: int | None) -> dict[str, int]:
@@ -56,13 +56,13 @@ class Resources:
 
     def budget(self, stage: str) -> Budget | None:
         """The stages that can use a GPU have one."""
-        return getattr(self._compute, _SHARED_BUDGETS.get(stage, stage), None)
+        return getattr(self._compute, self._stages[stage].budget, None)
 
     def execution(self, stage: str, threads: int, gpus: int) -> Execution:
         values = self._compute.model_dump(include={"precision", "checkpoint_minutes"})
         if budget := self.budget(stage):
             values |= budget.model_dump(exclude={"gpus", "threads", "mem_mb", "runtime"})
-            values["budget"] = _SHARED_BUDGETS.get(stage, stage)
+            values["budget"] = self._stages[stage].budget
         # Only a training that can share its batch gets several, whatever --set-resources says.
         usable = gpus if isinstance(budget, ParallelBudget) else min(gpus, 1)
         if self.shares_a_gpu(stage):

@@ -1,19 +1,14 @@
-"""The whole config. config/config.yaml explains each key."""
+"""The config's keys that all studies share. config/config.yaml explains each key."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from lowshot.core.settings import MAX_JOBS_PER_GPU, Compile, Name, Precision, Settings
 from lowshot.data import settings as data
 from lowshot.pipeline.entries import Choices, Text
-from lowshot.pipeline.forecast_config import Forecast
-from lowshot.pipeline.metavl_config import MetaVL
-from lowshot.pipeline.samplesize_config import SampleSize
 
 DOWNLOADS = "downloads"  # the folder under results/ that all runs share
-
-Paper = Literal["metavl", "samplesize"]
 
 
 class Budget(Settings):
@@ -33,34 +28,30 @@ class ClassifierBudget(Budget):
     jobs_per_gpu: Annotated[int, Field(ge=1, le=MAX_JOBS_PER_GPU)]
 
 
-class Compute(Settings):
+class _Extended(Settings):
+    """The studies add fields to it."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+class ComputeConfig(_Extended):
     precision: Precision
     checkpoint_minutes: PositiveFloat
     max_mem_mb: PositiveInt | None
     max_runtime: PositiveInt | None
-    meta_train: ParallelBudget
-    encode_images: Budget
-    align: ParallelBudget
-    predict: Budget
-    eval_text: Budget
-    train_classifier: ClassifierBudget
-    embed_texts: Budget
-    train_encoder: Budget
-    train_scratch: ClassifierBudget
 
 
-class Config(Settings):
+class Config(_Extended):
     format: Annotated[int, Field(ge=1, le=1)]
     run: Name
-    papers: Choices[Paper]
+    papers: Choices[str]
     data_root: Text | None
     mirror: data.Url | None
     generated_data: data.GeneratedData | None
     sources: dict[Name, dict[str, data.Source]]
-    metavl: MetaVL
-    samplesize: SampleSize
-    forecast: Forecast
-    compute: Compute
+    compute: ComputeConfig
 
     @model_validator(mode="after")
     def _run_is_not_reserved(self) -> Self:

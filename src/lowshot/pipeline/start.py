@@ -2,31 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
 
 from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
-from lowshot.pipeline.launch import FETCHING_STAGES
-from lowshot.pipeline.plan import Plan
-from lowshot.pipeline.records import Record, Records, job_name
-from lowshot.pipeline.staleness import changed_settings, reasons
-from lowshot.runner import previous
-from lowshot.runner.planned import key_of, request_id, write_planned
+from lowshot.core.planned_job import PlannedJob
+from lowshot.core.settings import by_key
+from lowshot.pipeline.config import load_config
+from lowshot.pipeline.plan import FETCHING_STAGES, Plan
+from lowshot.reruns.planned import key_of, read_planned, request_id, write_planned
+from lowshot.reruns.records import Record, Records
+from lowshot.reruns.shelf import Shelf
+from lowshot.reruns.staleness import changed_settings, differences, reasons
 
 _LISTED = 10
-
-
-@dataclass(frozen=True)
-class PlannedJob:
-    stage: str
-    wildcards: dict[str, str]
-    inputs: list[Path]
-    outputs: dict[str, Path]
-    runs: bool
-    # Its earlier result must not be kept, whatever its inputs turn out to be.
-    afresh: bool
+_NO_EFFECT = {"compute", "mirror"}  # on any result
 
 
 def _unlike_the_config(
@@ -39,16 +29,17 @@ def _unlike_the_config(
     for record in records.with_sources(kept):
         with suppress(LookupError, LowshotError):
             if record.path in planned:
-                found = [] if planned[record.path].runs else reasons(plan, records, record)
+                found = [] if planned[record.path].runs else reasons(plan, record, records)
             else:  # its rule is not allowed: figures are drawn with no data, under any code
-                found = changed_settings(plan.without_data, record, own_files=False)
+                job = plan.without_data.job(record.stage, record.wildcards)
+                found = changed_settings(job, record.settings | record.choices, own_files=False)
             if found:
                 yield record, found[0]
 
 
 def refuse_mixing(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
     if stale := [*_unlike_the_config(plan, records, jobs)]:
-        lines = [f"\n  {job_name(each.stage, each.wildcards)}: {why}" for each, why in stale]
+        lines = [f"\n  {each.name}: {why}" for each, why in stale]
         raise LowshotError(
             f"{len(stale)} result(s) were made under other settings or code, and would be mixed "
             f"with new ones:{''.join(lines[:_LISTED])}\nGive the config that made them, or make "
@@ -70,13 +61,34 @@ def refuse_altered(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> 
         )
 
 
+def changed_config(plan: Plan) -> str | None:
+    """A notice of each setting that differs from the run's last start, since it may be a slip."""
+    if (overrides := read_planned(plan.run)["config"]) in (None, plan.overrides):
+        return None
+    try:
+        earlier = load_config(plan.defaults, overrides)
+    except LowshotError:
+        return None
+    changes = differences(by_key(earlier), by_key(plan.config))
+    lines = [line for key, line in changes.items() if key.partition(".")[0] not in _NO_EFFECT]
+    if not lines:
+        return None
+    more = [f"and {len(lines) - _LISTED} more"] if lines[_LISTED:] else []
+    return (
+        "\n  ".join(
+            [f"The config has changed since {plan.run} last started:", *lines[:_LISTED], *more]
+        )
+        + "\nAny training that this replaces is kept, and comes back with its settings. "
+        f"`lowshot kept {plan.run}` lists what is kept."
+    )
+
+
 def _entry(plan: Plan, job: PlannedJob) -> Json:
-    spec = plan.spec(job.stage, job.wildcards)
     return {
         "stage": job.stage,
         "wildcards": job.wildcards,
-        "request": request_id(spec.settings, spec.choices),
-        "code": plan.launcher.code(job.stage, job.wildcards),
+        "request": request_id(job.settings, job.choices),
+        "code": plan.code(job),
     }
 
 
@@ -86,21 +98,24 @@ def start(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
     if fetching := [job for job in jobs if job.runs and job.stage in FETCHING_STAGES]:
         from lowshot.pipeline.preflight import check_sources  # its imports would slow a dry run
 
-        specs = [(job.outputs, plan.spec(job.stage, job.wildcards)) for job in fetching]
-        check_sources({file: spec for outputs, spec in specs for file in outputs.values()})
-    run, recorded = Path(plan.results), [job for job in jobs if "record" in job.outputs]
-    entries = {key_of(job.outputs["record"], run): _entry(plan, job) for job in recorded}
-    config_id = digest(plan.config.model_dump(mode="json", exclude={"compute", "mirror"}))
-    write_planned(run, plan.overrides, config_id, entries)
+        check_sources({file: job for job in fetching for file in job.outputs.values()})
+    recorded = [job for job in jobs if "record" in job.outputs]
+    entries = {key_of(job.outputs["record"], plan.run): _entry(plan, job) for job in recorded}
+    config_id = digest(plan.config.model_dump(mode="json", exclude=_NO_EFFECT))
+    write_planned(plan.run, plan.overrides, config_id, entries)
     for job in recorded:
-        if job.runs and not job.afresh:
-            previous.set_aside(job.outputs)
-        else:
-            previous.discard(job.outputs["record"])
+        shelf = Shelf(job.outputs, plan.protects(job.stage))
+        try:
+            (shelf.set_aside if job.runs else shelf.release)()
+            shelf.force(job.runs and job.forced)
+        except OSError as error:
+            raise LowshotError(
+                f"nothing was started, since the result in {shelf.folder.parent} cannot be set "
+                f"aside ({error})."
+            ) from error
 
 
-def finish(done: Iterable[PlannedJob]) -> None:
-    """From here on, deleting a result deletes it."""
+def finish(plan: Plan, done: Iterable[PlannedJob]) -> None:
     for job in done:
         if "record" in job.outputs:
-            previous.discard(job.outputs["record"])
+            Shelf(job.outputs, plan.protects(job.stage)).release()

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.planned_job import PlannedJob
 from lowshot.pipeline.origins import Located
-from lowshot.pipeline.spec import Spec
-from lowshot.pipeline.stamps import Stamps
+from lowshot.reruns.stamps import Stamps
 
 
 def locate_file(file: str, key: str, stamps: Stamps) -> Located:
@@ -22,11 +22,11 @@ def locate_file(file: str, key: str, stamps: Stamps) -> Located:
         raise LowshotError(f"{key}: {error}. Check the permissions.") from error
 
 
-def reading_file(spec: Spec, file: str, key: str, stamps: Stamps) -> Spec:
-    """`spec` with the option `file`."""
+def reading_file(job: PlannedJob, file: str, key: str, stamps: Stamps) -> PlannedJob:
+    """`job` with the option `file`."""
     found = locate_file(file, key, stamps)
     return replace(
-        spec,
-        settings=spec.settings | {"own_file": found.stamp},
-        options=spec.options | {"file": found.folder},
+        job,
+        settings=job.settings | {"own_file": found.stamp},
+        options=job.options | {"file": found.folder},
     )

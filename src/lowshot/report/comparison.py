@@ -1,14 +1,13 @@
 """Each number of the papers' tables beside this run's."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from lowshot.report.presentation import NOT_JUDGED, NOT_RUN
-from lowshot.report.results import Results
+from lowshot.report.results import NOT_JUDGED, NOT_RUN, Results
 from lowshot.report.table import Cell, Table
-from lowshot.report.tables import build_table
 
 _PLACE = ("paper", "table", "row", "column")
 FIELDS = (*_PLACE, "published", "reproduced", "low", "high", "status", "note")
@@ -45,12 +44,14 @@ def status(published: float, cell: Cell | None, comparable: bool) -> str:
     return AGREES if close else DIFFERS
 
 
-def compare(papers: Mapping[str, Results], published: Path) -> Iterator[list[str]]:
-    """Rows of `FIELDS`."""
+def compare(
+    papers: Mapping[str, Results], makers: Mapping[str, Callable[[Any], Table]], published: Path
+) -> Iterator[list[str]]:
+    """Rows of `FIELDS`. `makers` has each table's function, by the stem of its files."""
 
     @cache
     def table_of(paper: str, number: str) -> Table:
-        return build_table(papers[paper], f"table{number}")
+        return makers[f"{paper}_table{number}"](papers[paper])
 
     for entry in read_csv(published):
         paper, cell, comparable = entry["paper"], None, False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lowshot.core.files import Json
 
 
-class Cost(NamedTuple):
+class StageCost(NamedTuple):
     stage: str
     jobs: int
     seconds: float
@@ -18,9 +18,10 @@ class Cost(NamedTuple):
     commits: list[str]
 
 
-def _gpus(record: Json) -> int:
+def _gpu_seconds(attempt: Json) -> float:
     """A job may hold a GPU's name and still compute on the CPU."""
-    return 0 if "cpu" in record["device"].lower() else len(record["gpus"])
+    gpus = 0 if "cpu" in attempt["device"].lower() else len(attempt["gpus"])
+    return float(attempt["seconds"] * gpus / attempt.get("jobs_per_gpu", 1))
 
 
 def _commit(record: Json) -> str:
@@ -28,13 +29,14 @@ def _commit(record: Json) -> str:
     return commit[:10] + dash + state
 
 
-def cost_of(stage: str, records: Sequence[Json]) -> Cost:
-    return Cost(
+def cost_of(stage: str, records: Sequence[Json]) -> StageCost:
+    attempts = [attempt for record in records for attempt in record.get("attempts", [record])]
+    return StageCost(
         stage,
         jobs=len(records),
         seconds=sum(record["seconds"] for record in records),
         longest=max(record["seconds"] for record in records),
-        gpu_hours=sum(r["seconds"] * _gpus(r) / r.get("jobs_per_gpu", 1) for r in records) / 3600,
+        gpu_hours=sum(map(_gpu_seconds, attempts)) / 3600,
         peak_memory_mb=max(record["peak_memory_mb"] for record in records),
         # "the CPU" is the device of a job that loads no model.
         devices=sorted({record["device"].replace("the CPU", "cpu") for record in records}),
@@ -42,7 +44,7 @@ def cost_of(stage: str, records: Sequence[Json]) -> Cost:
     )
 
 
-def costs_by_stage(records: Iterable[Json]) -> list[Cost]:
+def costs_by_stage(records: Iterable[Json]) -> list[StageCost]:
     """The dearest first."""
     stages = defaultdict(list)
     for record in records:

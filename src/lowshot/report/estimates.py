@@ -1,7 +1,7 @@
 """A mean with its interval, from 0 to 1, as a cell in percent."""
 
 from lowshot.core.files import Json
-from lowshot.report.presentation import NOT_RUN
+from lowshot.report.results import NOT_RUN
 from lowshot.report.table import Cell
 
 INTERVALS_NOTE = "In brackets: 95% intervals, from resampling images."

@@ -7,29 +7,12 @@ from pathlib import Path
 
 import jinja2
 
-from lowshot.core.files import Json, read_json, write_text
+from lowshot.core.files import Json, write_text
 from lowshot.core.job import Job
-from lowshot.report.catalogue import PAPER_NAMES, PAPER_SUMMARIES, PAPER_TITLES
 from lowshot.report.comparison import MEANINGS, read_csv
 from lowshot.report.costs import cost_of, costs_by_stage, duration, software
-from lowshot.report.metavl_results import SCORER_LABELS, MetaVLResults
 from lowshot.report.page_items import items_of
-from lowshot.report.results import read_results
-
-
-def _gallery(path: Path, results: MetaVLResults) -> Json:
-    presentation = results.presentation
-    return read_json(path) | {
-        "labels": {
-            "models": {each.key: each.label for each in presentation.models},
-            "datasets": {each.key: each.label for each in presentation.datasets},
-            "shots": {count: str(count) for count in sorted({key[2] for key in results.runs})},
-            "scorers": SCORER_LABELS,
-        },
-        "asked": results.questions,
-        "headline_shots": presentation.headline_shots,
-        "scorer": presentation.scorer,
-    }
+from lowshot.report.results import makers_of, read_results
 
 
 def _provenance(records: Sequence[Json], unrecorded: Sequence[Path]) -> Json:
@@ -43,9 +26,9 @@ def _provenance(records: Sequence[Json], unrecorded: Sequence[Path]) -> Json:
     }
 
 
-def _template() -> jinja2.Template:
+def _template(folders: Sequence[str]) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -58,33 +41,25 @@ def _template() -> jinja2.Template:
 
 def write_page(job: Job, records: Sequence[Json], unrecorded: Sequence[Path]) -> None:
     """`records` are those of the jobs that the page is made from; `unrecorded` results lack one."""
-    found = read_results(job)
+    found, makers = read_results(job), makers_of(job)
     comparison = [fields for path in job.inputs.get("comparison", []) for fields in read_csv(path)]
     figures = {path.stem: path for path in job.inputs["figures"]}
-    papers = [
-        {
-            "key": paper,
-            "name": PAPER_NAMES[paper],
-            "title": PAPER_TITLES[paper],
-            "summary": PAPER_SUMMARIES.get(paper),
+
+    def shown(chapter: Json) -> Json:
+        name, results = chapter["name"], found[chapter["name"]]
+        return chapter | {
             "results": results,
-            "shown": [*items_of(paper, results, job.settings["tables"], figures, comparison)],
-            "statuses": Counter(each["status"] for each in comparison if each["paper"] == paper),
+            "shown": [*items_of(chapter, lambda stem: makers[stem](results), figures, comparison)],
+            "statuses": Counter(each["status"] for each in comparison if each["paper"] == name),
         }
-        for paper, results in found.items()
-    ]
-    gallery, metavl = job.optional_input("gallery"), found.get("metavl")
-    page = _template().render(
-        run=next(iter(found.values())).presentation.run,
-        papers=papers,
-        absent=[
-            PAPER_NAMES[paper] for paper in sorted({c["paper"] for c in comparison} - {*found})
-        ],
+
+    page = _template(job.options["templates"]).render(
+        run=job.run.name,
+        papers=[*map(shown, job.settings["chapters"])],
+        absent=job.settings["absent"],
         meanings=MEANINGS if comparison else None,
         departures=job.settings["departures"],
-        gallery=_gallery(gallery, metavl)
-        if gallery and isinstance(metavl, MetaVLResults)
-        else None,
+        sections=[section for results in found.values() for section in results.page_sections()],
         provenance=_provenance(records, unrecorded),
     )
     write_text(job.outputs["page"], page)

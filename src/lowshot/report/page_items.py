@@ -2,16 +2,14 @@
 
 import base64
 import io
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
-from lowshot.report.catalogue import CATALOGUE, Entry
-from lowshot.report.results import Results
+from lowshot.core.files import Json
 from lowshot.report.table import Table
-from lowshot.report.tables import build_table
 
 # A larger PNG holds photographs, which take a tenth of the room as WebP.
 _LARGEST_PNG_BYTES = 300_000
@@ -33,9 +31,9 @@ class Compared(NamedTuple):
     reproduced: str
 
 
-class Item(NamedTuple):
+class PageItem(NamedTuple):
     id: str  # the stem of its files
-    entry: Entry
+    entry: Json  # its title, section and caption
     table: Table | None = None
     picture: Picture | None = None
     # By the keys of row and column.
@@ -65,21 +63,21 @@ def _compared(table: Table, fields: Mapping[str, str]) -> Compared:
 
 
 def items_of(
-    paper: str,
-    results: Results,
-    tables: Container[str],
+    chapter: Json,
+    table_of: Callable[[str], Table],
     figures: Mapping[str, Path],
     comparison: Sequence[Mapping[str, str]],
-) -> Iterator[Item]:
-    """Those that the run has. `tables` and `figures` go by the stems of their files."""
-    for name, entry in CATALOGUE[paper].items():
-        if (stem := f"{paper}_{name}") in figures:
-            yield Item(stem, entry, picture=_picture(figures[stem]))
-        elif stem in tables:
-            table = build_table(results, name)
+) -> Iterator[PageItem]:
+    """`table_of` and `figures` go by the stems of their files."""
+    for entry in chapter["exhibits"]:
+        stem = f"{chapter['name']}_{entry['name']}"
+        if entry["kind"] == "figure":
+            yield PageItem(stem, entry, picture=_picture(figures[stem]))
+        else:
+            table = table_of(stem)
             compared = {
                 (fields["row"], fields["column"]): _compared(table, fields)
                 for fields in comparison
                 if f"{fields['paper']}_table{fields['table']}" == stem
             }
-            yield Item(stem, entry, table, compared=compared)
+            yield PageItem(stem, entry, table, compared=compared)

@@ -5,7 +5,6 @@ import importlib.util
 import logging
 import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,18 +13,21 @@ from filelock import FileLock, Timeout
 
 from lowshot.core.files import remove_partials
 from lowshot.core.job import Job
-from lowshot.runner import previous
+from lowshot.reruns import kept
+from lowshot.reruns.planned import require_as_planned
+from lowshot.reruns.shelf import Shelf
+from lowshot.runner.attempts import LOG_FORMAT, attempting, forget_attempts, replay_log
 from lowshot.runner.failures import explained
 from lowshot.runner.gpus import leased
-from lowshot.runner.order import Order
-from lowshot.runner.planned import require_as_planned
 from lowshot.runner.record import write_record
 
 _log = logging.getLogger(__name__)
 
 
 def _start_logging(level: int) -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.basicConfig()
+    logging.getLogger().handlers[0].setFormatter(LOG_FORMAT)
+    logging.raiseExceptions = False  # on a full disk, the job's own message is enough
     logging.getLogger("lowshot").setLevel(level)
 
 
@@ -60,47 +62,58 @@ def _load(script: Path) -> Callable[[Job], None]:
     return main
 
 
-def work(order: Order) -> None:
-    """In each of the job's processes. The first alone logs, and writes the record."""
-    job, leads = order.job, order.job.execution.rank == 0
-    _start_logging(logging.INFO if leads else logging.WARNING)
+def work(job: Job) -> None:
+    """In each of the job's processes. The main one alone logs, and writes the record."""
+    _start_logging(logging.INFO if job.execution.is_main else logging.WARNING)
     with explained(job):
-        main, started = _load(order.script), time.monotonic()
-        main(job)
-        if leads and order.record:
-            write_record(order, order.record, time.monotonic() - started)
+        main = _load(job.sources[0])
+        with attempting(job) as attempts:
+            main(job)
+            if job.execution.is_main and "record" in job.outputs:
+                write_record(job, attempts())
     gc.freeze()
 
 
-def _work_on_leased_gpus(order: Order, record: Path) -> None:
-    job = order.job
+def _work_on_leased_gpus(job: Job) -> None:
     with leased(job.execution.gpus, job.execution.jobs_per_gpu, job.execution.gpu_cap) as gpus:
-        require_as_planned(order, record)  # only now, since the wait may have been long
+        require_as_planned(job)  # again, since the wait may have been long
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.name for gpu in gpus)
         found = {"gpus": len(gpus), "gpus_are_real": any(gpu.is_real for gpu in gpus)}
         job.execution = job.execution.model_copy(update=found)
         if len(gpus) > 1:
             from lowshot.runner.processes import work_in_processes
 
-            if status := work_in_processes(work, order):
+            if status := work_in_processes(work, job):
                 sys.exit(status)
         else:
-            work(order)
+            work(job)
 
 
-def execute(order: Order) -> None:
+def _restore_or_work(job: Job) -> None:
+    require_as_planned(job)
+    for path in [*job.outputs.values(), job.checkpoint]:
+        remove_partials(path)
+    shelf = Shelf(job.outputs, job.protected)
+    shelf.set_aside()  # a duplicate of this job may just have finished
+    if job.protected:
+        kept.take_over(job, shelf.folder / "record")
+        if shelf.forced:
+            kept.remove(job.finished_parts)
+    if shelf.restore(job):
+        if job.protected:
+            replay_log(job)
+        _log.info("Kept the earlier result: its settings, code and inputs are the same")
+    else:
+        _work_on_leased_gpus(job)
+    shelf.set_aside()  # until Snakemake has accepted it
+    job.checkpoint.unlink(missing_ok=True)
+    if job.protected:
+        forget_attempts(job)
+        kept.remove(kept.place_of(job))
+
+
+def execute(job: Job) -> None:
     _start_logging(logging.INFO)
-    job = order.job
     with explained(job), _alone(job):
-        if not order.record:
-            work(order)
-            return
-        for path in [*job.outputs.values(), job.checkpoint]:
-            remove_partials(path)
-        if previous.restore(order):
-            require_as_planned(order, order.record)
-            _log.info("Kept the earlier result: its settings, code and inputs are the same")
-        else:
-            _work_on_leased_gpus(order, order.record)
-        previous.set_aside(job.outputs)  # until Snakemake has accepted them
-        job.checkpoint.unlink(missing_ok=True)
+        # A download has no record: its checksum describes it.
+        (_restore_or_work if "record" in job.outputs else work)(job)

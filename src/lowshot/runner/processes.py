@@ -9,32 +9,32 @@ from contextlib import suppress
 
 from torch.multiprocessing.spawn import ProcessExitedException, start_processes
 
+from lowshot.core.job import Job
 from lowshot.runner.failures import memory_cure
-from lowshot.runner.order import Order
 
 _log = logging.getLogger(__name__)
 _SECONDS_TO_END = 10  # for the others, once one has failed
 
 
-def _worker(rank: int, work: Callable[[Order], None], order: Order, meeting_file: str) -> None:
+def _worker(rank: int, work: Callable[[Job], None], job: Job, rendezvous_file: str) -> None:
     # torch sends SIGINT when the parent dies. Python's handler would wait for a stuck collective.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    execution = order.job.execution
+    execution = job.execution
     size = execution.gpus
     share = {
         "rank": rank,
-        "meeting_file": meeting_file,
+        "rendezvous_file": rendezvous_file,
         "threads": max(1, execution.threads // size),
     }
-    order.job.execution = execution.model_copy(update=share)
-    work(order)
+    job.execution = execution.model_copy(update=share)
+    work(job)
 
 
-def work_in_processes(work: Callable[[Order], None], order: Order) -> int:
+def work_in_processes(work: Callable[[Job], None], job: Job) -> int:
     """The exit status. If one process fails, the others are ended."""
     with tempfile.TemporaryDirectory() as folder:
         workers = start_processes(
-            _worker, (work, order, f"{folder}/meeting"), order.job.execution.gpus, join=False
+            _worker, (work, job, f"{folder}/rendezvous"), job.execution.gpus, join=False
         )
 
         def pass_on(*_: object) -> None:
@@ -49,7 +49,7 @@ def work_in_processes(work: Callable[[Order], None], order: Order) -> int:
                 pass
         except ProcessExitedException as error:
             if error.signal_name == "SIGKILL":
-                _log.error("A process was killed, perhaps for memory. %s", memory_cure(order.job))
+                _log.error("A process was killed, perhaps for memory. %s", memory_cure(job))
             elif error.signal_name:
                 _log.error("A process was ended by %s", error.signal_name)
             return 1

@@ -4,9 +4,29 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from lowshot.core.settings import Rate, Seed, Settings
+from lowshot.core.settings import Name, Rate, Seed, Settings, Share
+
+__fingerprinted__ = False
 
 Percent = Annotated[float, Field(ge=0.001, le=100)]
+
+
+class Texts(Settings):
+    folder: Name
+    train: Name = "train"
+    test: Name = "test"
+    # Names for the columns of a file that has no header.
+    columns: list[str] | None = None
+    text_columns: list[str] = Field(default=["text"], min_length=1)
+    label_column: str = "label"
+
+
+class TextSplits(Settings):
+    train_rows: PositiveInt | None
+    test_rows: PositiveInt | None
+    pool_share: Annotated[Share, Field(lt=1)]
+    validation_rows: PositiveInt
+    seed: Seed
 
 
 class Tokenize(Settings):

@@ -3,6 +3,7 @@
 import logging
 import signal
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,36 +12,42 @@ from pickle import UnpicklingError
 import torch
 
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import FORMAT, Json, atomic
+from lowshot.core.files import FORMAT, Json, atomic, check_format
 from lowshot.core.job import Job
-from lowshot.training.team import Team
+from lowshot.training.process_group import ProcessGroup
 
 _log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    def __init__(self, path: Path, identity: str, minutes: float, team: Team | None = None) -> None:
-        self._path, self._identity, self._seconds = path, identity, minutes * 60
-        self._team = team or Team()
+    def __init__(
+        self, path: Path, identity: str, minutes: float, group: ProcessGroup | None = None
+    ) -> None:
+        self.path, self._identity, self._seconds = path, identity, minutes * 60
+        self._group = group or ProcessGroup()
         self._saved_at = time.monotonic()
         self._terminated = False
 
     @classmethod
-    def of(cls, job: Job, team: Team | None = None) -> "Checkpoint":
-        return cls(job.checkpoint, job.identity, job.execution.checkpoint_minutes, team)
+    def of(cls, job: Job, group: ProcessGroup | None = None) -> "Checkpoint":
+        return cls(job.checkpoint, job.identity, job.execution.checkpoint_minutes, group)
 
     def load(self) -> Json | None:
-        if not self._path.exists():
+        if not self.path.exists():
             return None
         try:
-            saved = torch.load(self._path, map_location="cpu", weights_only=True)
-        except (RuntimeError, OSError, EOFError, UnpicklingError) as error:
+            with zipfile.ZipFile(self.path) as archive:  # torch writes checksums, and reads none
+                if damaged := archive.testzip():
+                    raise zipfile.BadZipFile(f"the checksum of its part {Path(damaged).stem} fails")
+            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+        except (zipfile.BadZipFile, RuntimeError, OSError, EOFError, UnpicklingError) as error:
             raise LowshotError(
-                f"{self._path} cannot be read ({str(error).partition('.')[0]}). Copy it again, or "
+                f"{self.path} is damaged ({str(error).partition('.')[0]}). Copy it again, or "
                 "delete it to start this job afresh."
             ) from error
-        if (saved["format"], saved["identity"]) != (FORMAT, self._identity):
-            _log.info("Ignoring %s: its settings, code or inputs were different", self._path)
+        check_format(self.path, saved["format"])
+        if saved["identity"] != self._identity:
+            _log.info("Ignoring %s: its settings, code or inputs were different", self.path)
             return None
         state: Json = saved["state"]
         return state
@@ -48,14 +55,14 @@ class Checkpoint:
     def save_if_due(self, state: Callable[[], Json]) -> None:
         """Call between steps. Saves when the interval is over; after SIGTERM, saves and stops."""
         # A signal reaches the processes at different moments, and all must stop at the same step.
-        (stopping,) = self._team.total(self._terminated)
-        if self._team.leads and (stopping or time.monotonic() - self._saved_at >= self._seconds):
+        (stopping,) = self._group.total(self._terminated)
+        if self._group.is_main and (stopping or time.monotonic() - self._saved_at >= self._seconds):
             # Through a Python file, whose errors name their cause.
-            with atomic(self._path) as partial, partial.open("wb") as file:
+            with atomic(self.path) as partial, partial.open("wb") as file:
                 torch.save({"format": FORMAT, "identity": self._identity, "state": state()}, file)
             self._saved_at = time.monotonic()
         if stopping:
-            self._team.total(0)  # until it is saved
+            self._group.total(0)  # until it is saved
             raise LowshotError("stopped by SIGTERM. The same command resumes from here.")
 
     @contextmanager

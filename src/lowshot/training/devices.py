@@ -11,7 +11,7 @@ import torch
 from lowshot.core.errors import LowshotError
 from lowshot.core.job import Job
 from lowshot.core.settings import Execution, Precision
-from lowshot.training.team import Team, joined
+from lowshot.training.process_group import ProcessGroup, joined
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class Compute:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     dtype: torch.dtype = torch.float32
     execution: Execution = field(default_factory=Execution)
-    team: Team = field(default_factory=Team)
+    processes: ProcessGroup = field(default_factory=ProcessGroup)
     metrics_folder: Path | None = None  # for TensorBoard
 
     def autocast(self) -> torch.autocast:
@@ -50,8 +50,8 @@ def compute_for(job: Job) -> Iterator[Compute]:
             "Update the driver, install a torch that suits it, or use the CPU: `--resources gpu=0`."
         )
     dtype = dtype_for(execution.precision, device)
-    with joined(execution, device) as team:
-        processes = f", {team.size} processes" if team.size > 1 else ""
-        job.device = f"{name} ({'fp32' if dtype == torch.float32 else 'bf16'}{processes})"
+    with joined(execution, device) as group:
+        count = f", {group.size} processes" if group.size > 1 else ""
+        job.device = f"{name} ({'fp32' if dtype == torch.float32 else 'bf16'}{count})"
         _log.info("Running on %s", job.device)
-        yield Compute(device, dtype, execution, team, job.metrics_folder)
+        yield Compute(device, dtype, execution, group, job.metrics_folder)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 from typing import Generic, Protocol, TypeVar
 
 import torch
@@ -15,9 +15,9 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.progress import Progress
 from lowshot.core.streams import derive_seed
-from lowshot.training.board import Board
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
+from lowshot.training.tensorboard import TensorBoardWriter
 
 _log = logging.getLogger(__name__)
 _POINTS_ON_LOSS_CURVE = 200
@@ -91,18 +91,24 @@ def mean_loss(
     objective: Objective[Example], examples: Sequence[Example], compute: Compute
 ) -> float:
     with torch.no_grad(), compute.autocast():
-        parts = chunks(compute.team.share(examples), compute.execution.device_batch_size)
-        (total,) = compute.team.total(sum(objective.summed_loss(part).item() for part in parts))
+        parts = chunks(compute.processes.share(examples), compute.execution.device_batch_size)
+        (total,) = compute.processes.total(
+            sum(objective.summed_loss(part).item() for part in parts)
+        )
     return total / objective.weight(examples)
 
 
-def learnt_state(model: nn.Module) -> dict[str, Tensor]:
-    """A copy, on the CPU, of what training can change: trainable weights and norm statistics."""
+def _learnt(model: nn.Module) -> dict[str, Tensor]:
     state: dict[str, Tensor] = {n: p for n, p in model.named_parameters() if p.requires_grad}
     for prefix, module in model.named_modules():
         if getattr(module, "track_running_stats", False):
             state.update(module.named_buffers(prefix, recurse=False))
-    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in state.items()}
+    return state
+
+
+def learnt_state(model: nn.Module) -> dict[str, Tensor]:
+    """A copy, on the CPU, of what training can change: trainable weights and norm statistics."""
+    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in _learnt(model).items()}
 
 
 @dataclass
@@ -120,7 +126,10 @@ class Trainer(Generic[Example]):
     def __post_init__(self) -> None:
         self._rates = [group["lr"] for group in self.optimizer.param_groups]
         self._weights = [p for group in self.optimizer.param_groups for p in group["params"]]
-        self._parallel, self._seed = self.compute.team.parallel(self.model), torch.initial_seed()
+        self._parallel, self._seed = (
+            self.compute.processes.parallel(self.model),
+            torch.initial_seed(),
+        )
         self._history = History()
         self._recent_losses: list[float] = []
         self._best_weights: dict[str, Tensor] | None = None
@@ -129,9 +138,11 @@ class Trainer(Generic[Example]):
         """Train, and leave the model in evaluation mode with the weights that are kept."""
         if state := self.checkpoint.load():
             self._restore(state)
-        history, team = self._history, self.compute.team
+        history, processes = self._history, self.compute.processes
         progress = Progress("steps", self.schedule.steps, history.steps)
-        board = Board(self.compute.metrics_folder if team.leads else None, history.steps)
+        tensorboard = TensorBoardWriter(
+            self.compute.metrics_folder if processes.is_main else None, history.steps
+        )
         batches = map(self.objective.batch, range(history.steps, self.schedule.steps))
         self.model.train()
         with self.checkpoint.deferring_sigterm():
@@ -139,11 +150,11 @@ class Trainer(Generic[Example]):
                 if self._out_of_patience():
                     break
                 loss = self.step(batch)
-                self._note_loss(loss, board)
+                self._note_loss(loss, tensorboard)
                 if self.validation and self._is_due(self.validation.every_steps):
-                    self._validate(self.validation, board)
+                    self._validate(self.validation, tensorboard)
                 if rate := progress.update(history.steps, f"loss {loss:.4f}"):
-                    board.add(history.steps, steps_per_second=rate, step_loss=loss)
+                    tensorboard.add(history.steps, steps_per_second=rate, step_loss=loss)
                 self.checkpoint.save_if_due(self._state)
         if self._best_weights is None:
             history.kept_step = history.steps
@@ -157,27 +168,27 @@ class Trainer(Generic[Example]):
             yield from batches
             return
         for batch, following in with_following(batches):
-            self.expect(self.compute.team.share(following))
+            self.expect(self.compute.processes.share(following))
             yield batch
 
     def backward(self, examples: Sequence[Example]) -> Tensor:
         """Leaves the whole batch's gradient in every process, and gives this one's loss."""
-        team, weight, losses = self.compute.team, self.objective.weight(examples), []
-        parts = [*chunks(team.share(examples), self.compute.execution.device_batch_size)]
+        processes, weight, losses = self.compute.processes, self.objective.weight(examples), []
+        parts = [*chunks(processes.share(examples), self.compute.execution.device_batch_size)]
         for part in parts:
-            with team.accumulating(self._parallel, last=part is parts[-1]):
+            with processes.accumulating(self._parallel, last=part is parts[-1]):
                 with self.compute.autocast():
                     share = self._parallel(partial(self.objective.summed_loss, part)) / weight
-                (share * team.size).backward()  # the exchange takes the mean
+                (share * processes.size).backward()  # the exchange takes the mean
             losses.append(share.detach())
         return torch.stack(losses).sum()
 
     def step(self, examples: Sequence[Example]) -> float:
         """One update, and the batch's loss before it."""
-        step, team, norm = self._history.steps, self.compute.team, None
-        if team.rank:
+        step, processes, norm = self._history.steps, self.compute.processes, None
+        if processes.rank:
             # Dropout of its own, with no state to save: the checkpoint is the first process's.
-            torch.manual_seed(derive_seed(self._seed, "dropout", team.rank, step))
+            torch.manual_seed(derive_seed(self._seed, "dropout", processes.rank, step))
         own_loss = self.backward(examples)
         if self.schedule.clip_norm:
             norm = nn.utils.clip_grad_norm_(self._weights, self.schedule.clip_norm)
@@ -188,7 +199,7 @@ class Trainer(Generic[Example]):
         self.optimizer.step()
         self.optimizer.zero_grad()
         # Only now, so that a GPU has the update queued meanwhile. A spoilt update is never saved.
-        (loss,) = team.total(own_loss.item())
+        (loss,) = processes.total(own_loss.item())
         _require_finite(loss, f"the training loss at step {step + 1}")
         if norm is not None:
             _require_finite(norm.item(), f"the gradient's norm at step {step + 1}")
@@ -198,23 +209,23 @@ class Trainer(Generic[Example]):
     def _is_due(self, every_steps: int) -> bool:
         return self._history.steps % every_steps == 0 or self._history.steps == self.schedule.steps
 
-    def _note_loss(self, loss: float, board: Board) -> None:
+    def _note_loss(self, loss: float, tensorboard: TensorBoardWriter) -> None:
         self._recent_losses.append(loss)
         if self._is_due(math.ceil(self.schedule.steps / _POINTS_ON_LOSS_CURVE)):
             mean = sum(self._recent_losses) / len(self._recent_losses)
             self._history.training_loss.append((self._history.steps, mean))
             self._recent_losses.clear()
             rate = self.optimizer.param_groups[0]["lr"]
-            board.add(self._history.steps, training_loss=mean, learning_rate=rate)
+            tensorboard.add(self._history.steps, training_loss=mean, learning_rate=rate)
 
-    def _validate(self, validation: Validation, board: Board) -> None:
+    def _validate(self, validation: Validation, tensorboard: TensorBoardWriter) -> None:
         history = self._history
         self.model.eval()
         loss = validation.loss()
         self.model.train()
         _require_finite(loss, f"the validation loss at step {history.steps}")
         _log.info("Validation loss at step %d: %.4f", history.steps, loss)
-        board.add(history.steps, validation_loss=loss)
+        tensorboard.add(history.steps, validation_loss=loss)
         if validation.keep_best and all(loss < before for _, before in history.validation_loss):
             self._best_weights = learnt_state(self.model)
             history.kept_step = history.steps
@@ -239,6 +250,13 @@ class Trainer(Generic[Example]):
         }
 
     def _restore(self, state: Json) -> None:
+        # In order, since the optimiser's state goes by position.
+        for saved, ours in zip_longest(state["weights"], _learnt(self.model), fillvalue="nothing"):
+            if saved != ours:
+                raise LowshotError(
+                    f"{self.checkpoint.path} has {saved} where the model has {ours}. Go back to "
+                    "the code that saved it, or delete it to start this job afresh."
+                )
         self.model.load_state_dict(state["weights"], strict=False)
         self.optimizer.load_state_dict(state["optimizer"])
         self._history = History(**state["history"])

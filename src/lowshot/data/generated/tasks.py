@@ -8,9 +8,8 @@ from typing import Any
 from lowshot.core.files import Json
 from lowshot.core.streams import shuffled, stream
 from lowshot.data.generated.scenes import Scene, pick
-from lowshot.data.names import task_names
+from lowshot.data.names import target_names, task_names
 from lowshot.data.settings import GeneratedData
-from lowshot.data.task_files import target_names
 
 Ask = Callable[[Scene], Sequence[Any]]
 

@@ -1,0 +1,149 @@
+# A user's own labels: a classifier at growing sizes, then the forecast beyond them.
+
+labelling = plan.studies["labelling"]
+
+
+def measured_scores(dataset):
+    stage = {
+        "embeddings": rules.train_linear,
+        "encoder": rules.train_encoder,
+        "paper": rules.train_scratch,
+    }[labelling.classifier(dataset)]
+    files = expand(stage.output.scores, dataset=dataset, step=labelling.steps, seed=labelling.seeds)
+    return sorted(set(files))
+
+
+def forecasts(_):
+    if may_read_data():
+        or_exit(labelling.checked_datasets)
+        rerun_stale(labelling.stages())
+    return expand(rules.write_forecast.output, dataset=labelling.config.datasets)
+
+
+rule prepare_labels:
+    output:
+        texts=f"{RUN}/prepare_labels/{{dataset}}/texts.parquet",
+        summary=f"{RUN}/prepare_labels/{{dataset}}/summary.json",
+        record=f"{RUN}/prepare_labels/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/prepare_labels/{{dataset}}.log",
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=4000, runtime=30),
+    params:
+        **launcher.params("prepare_labels"),
+    shell:
+        SHELL
+
+
+rule embed_texts:
+    input:
+        texts=rules.prepare_labels.output.texts,
+        model=lambda w: labelling.model(w.dataset),
+    output:
+        embeddings=f"{RUN}/embed_texts/{{dataset}}/embeddings.safetensors",
+        record=f"{RUN}/embed_texts/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/embed_texts/{{dataset}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: compute.embed_texts.threads
+    resources:
+        **on_gpu(compute.embed_texts),
+    params:
+        **launcher.params("embed_texts"),
+    shell:
+        SHELL
+
+
+rule train_linear:
+    input:
+        texts=rules.prepare_labels.output.texts,
+        embeddings=rules.embed_texts.output.embeddings,
+    output:
+        scores=f"{RUN}/train_linear/{{dataset}}/scores.json",
+        record=f"{RUN}/train_linear/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/train_linear/{{dataset}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=4000, runtime=120),
+    params:
+        **launcher.params("train_linear"),
+    shell:
+        SHELL
+
+
+rule train_encoder:
+    input:
+        texts=rules.prepare_labels.output.texts,
+        model=lambda w: labelling.model(w.dataset),
+    output:
+        scores=f"{RUN}/train_encoder/{{dataset}}/{{step}}/{{seed}}/scores.json",
+        record=f"{RUN}/train_encoder/{{dataset}}/{{step}}/{{seed}}/record.json",
+    log:
+        f"{RUN}/logs/train_encoder/{{dataset}}/{{step}}/{{seed}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: compute.train_encoder.threads
+    resources:
+        **on_gpu(compute.train_encoder),
+    params:
+        **launcher.params("train_encoder"),
+    shell:
+        SHELL
+
+
+rule train_scratch:
+    input:
+        texts=rules.prepare_labels.output.texts,
+    output:
+        scores=f"{RUN}/train_scratch/{{dataset}}/{{step}}/{{seed}}/scores.json",
+        record=f"{RUN}/train_scratch/{{dataset}}/{{step}}/{{seed}}/record.json",
+    log:
+        f"{RUN}/logs/train_scratch/{{dataset}}/{{step}}/{{seed}}.log",
+    conda:
+        "../envs/models.yaml"
+    threads: compute.train_scratch.threads
+    resources:
+        **on_gpu(compute.train_scratch),
+    params:
+        **launcher.params("train_scratch"),
+    shell:
+        SHELL
+
+
+rule write_forecast:
+    input:
+        summary=rules.prepare_labels.output.summary,
+        scores=lambda w: measured_scores(w.dataset),
+    output:
+        json=f"{RUN}/forecast/{{dataset}}.json",
+        csv=f"{RUN}/forecast/{{dataset}}.csv",
+        md=f"{RUN}/forecast/{{dataset}}.md",
+        tex=f"{RUN}/forecast/{{dataset}}.tex",
+        pdf=f"{RUN}/forecast/{{dataset}}.pdf",
+        png=f"{RUN}/forecast/{{dataset}}.png",
+        record=f"{RUN}/records/write_forecast/{{dataset}}.json",
+    log:
+        f"{RUN}/logs/write_forecast/{{dataset}}.log",
+    localrule: True
+    conda:
+        "../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=500, runtime=10),
+    params:
+        **launcher.params("write_forecast"),
+    shell:
+        SHELL
+
+
+rule forecast:
+    """The forecast for each of your own labelled files, and nothing of the papers'."""
+    input:
+        forecasts,

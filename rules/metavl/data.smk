@@ -1,0 +1,82 @@
+# Preparing MetaVL's text tasks, captions and questions.
+
+
+rule prepare_tasks:
+    input:
+        data=lambda _: metavl.data.tasks().inputs,
+    output:
+        tasks=f"{RUN}/prepare_tasks/tasks.parquet",
+        record=f"{RUN}/prepare_tasks/record.json",
+    log:
+        f"{RUN}/logs/prepare_tasks.log",
+    priority: 2
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=6000, runtime=30),
+    params:
+        **launcher.params("prepare_tasks"),
+    shell:
+        SHELL
+
+
+rule prepare_targets:
+    input:
+        data=lambda _: or_exit(metavl.data.targets).inputs,
+    output:
+        targets=f"{RUN}/prepare_targets/targets.parquet",
+        record=f"{RUN}/prepare_targets/record.json",
+    log:
+        f"{RUN}/logs/prepare_targets.log",
+    priority: 2
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=2000, runtime=30),
+    params:
+        **launcher.params("prepare_targets"),
+    shell:
+        SHELL
+
+
+rule prepare_captions:
+    input:
+        data=lambda _: inputs_of([metavl.data.captions(), metavl.data.images(CAPTIONS)]),
+    output:
+        captions=f"{RUN}/prepare_captions/captions.parquet",
+        record=f"{RUN}/prepare_captions/record.json",
+    log:
+        f"{RUN}/logs/prepare_captions.log",
+    priority: 2
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=3000, runtime=120),
+    params:
+        **launcher.params("prepare_captions"),
+    shell:
+        SHELL
+
+
+rule prepare_questions:
+    input:
+        data=lambda w: inputs_of(metavl.data.question_files(w.dataset).values()),
+    output:
+        questions=f"{RUN}/prepare_questions/{{dataset}}/questions.parquet",
+        candidates=f"{RUN}/prepare_questions/{{dataset}}/candidates.json",
+        record=f"{RUN}/prepare_questions/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/prepare_questions/{{dataset}}.log",
+    priority: 2
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=4000, runtime=120),
+    params:
+        **launcher.params("prepare_questions"),
+    shell:
+        SHELL

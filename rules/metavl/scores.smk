@@ -1,0 +1,156 @@
+# MetaVL: all that is made from saved predictions. None of it needs a GPU.
+
+
+rule score:
+    input:
+        predictions=expand(
+            rules.predict.output.predictions,
+            dataset=metavl.datasets,
+            condition=STANDARD,
+            allow_missing=True,
+        ),
+        candidates=expand(rules.prepare_questions.output.candidates, dataset=metavl.datasets),
+        embedder=lambda _: metavl.embedder(),
+    output:
+        scores=f"{RUN}/score/{{model}}/scores.json",
+        scored=f"{RUN}/score/{{model}}/scored.jsonl",
+        record=f"{RUN}/score/{{model}}/record.json",
+    log:
+        f"{RUN}/logs/score/{{model}}.log",
+    conda:
+        "../../envs/models.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=2000, runtime=60),
+    params:
+        **launcher.params("score"),
+    shell:
+        SHELL
+
+
+rule score_floors:
+    input:
+        questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
+        candidates=expand(rules.prepare_questions.output.candidates, dataset=metavl.datasets),
+        embedder=lambda _: metavl.embedder(),
+    output:
+        floors=f"{RUN}/score_floors/floors.json",
+        record=f"{RUN}/score_floors/record.json",
+    log:
+        f"{RUN}/logs/score_floors.log",
+    conda:
+        "../../envs/models.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=3000, runtime=30),
+    params:
+        **launcher.params("score_floors"),
+    shell:
+        SHELL
+
+
+rule weigh_claims:
+    input:
+        scored=expand(rules.score.output.scored, model=metavl.models),
+    output:
+        claims=f"{RUN}/weigh_claims/claims.json",
+        record=f"{RUN}/weigh_claims/record.json",
+    log:
+        f"{RUN}/logs/weigh_claims.log",
+    localrule: True
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=3000, runtime=30),
+    params:
+        **launcher.params("weigh_claims"),
+    shell:
+        SHELL
+
+
+rule audit_images:
+    input:
+        scored=expand(rules.score.output.scored, model=metavl.models),
+        captions=rules.prepare_captions.output.captions,
+    output:
+        audit=f"{RUN}/audit_images/audit.json",
+        record=f"{RUN}/audit_images/record.json",
+    log:
+        f"{RUN}/logs/audit_images.log",
+    localrule: True
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=3000, runtime=30),
+    params:
+        **launcher.params("audit_images"),
+    shell:
+        SHELL
+
+
+rule tally_judgements:
+    input:
+        scored=expand(rules.score.output.scored, model=metavl.models),
+        judgements=metavl.judgements,
+    output:
+        human=f"{RUN}/tally_judgements/human.json",
+        record=f"{RUN}/tally_judgements/record.json",
+    log:
+        f"{RUN}/logs/tally_judgements.log",
+    localrule: True
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=3000, runtime=30),
+    params:
+        **launcher.params("tally_judgements"),
+    shell:
+        SHELL
+
+
+rule pick_examples:
+    input:
+        scored=expand(rules.score.output.scored, model=metavl.featured),
+        align_metrics=expand(rules.align.output.metrics, model=metavl.featured),
+        meta_metrics=meta_trained_files("metrics", metavl.featured),
+        questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
+        images=lambda _: inputs_of(map(metavl.data.images, [CAPTIONS, *metavl.datasets])),
+        judgements=metavl.judgements,
+    output:
+        examples=f"{RUN}/pick_examples/examples.json",
+        record=f"{RUN}/pick_examples/record.json",
+    log:
+        f"{RUN}/logs/pick_examples.log",
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=2000, runtime=10),
+    params:
+        **launcher.params("pick_examples"),
+    shell:
+        SHELL
+
+
+rule pick_gallery:
+    input:
+        scored=expand(rules.score.output.scored, model=metavl.models),
+        questions=expand(rules.prepare_questions.output.questions, dataset=metavl.datasets),
+        images=lambda _: inputs_of(map(metavl.data.images, metavl.datasets)),
+    output:
+        gallery=f"{RUN}/pick_gallery/gallery.json",
+        record=f"{RUN}/pick_gallery/record.json",
+    log:
+        f"{RUN}/logs/pick_gallery.log",
+    conda:
+        "../../envs/light.yaml"
+    threads: 1
+    resources:
+        **needs(mem_mb=4000, runtime=30),
+    params:
+        **launcher.params("pick_gallery"),
+    shell:
+        SHELL

@@ -1,1 +1,0 @@
-"""A user's own file of labelled texts."""

@@ -1,1 +1,0 @@
-"""What a config would download, run and cost, before anything starts."""

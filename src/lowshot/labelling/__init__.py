@@ -1,0 +1,1 @@
+"""A user's own question: how many labels a task needs."""

@@ -1,0 +1,72 @@
+"""Settings of the stages behind the target `forecast`. config/config.yaml explains each."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from lowshot.core.settings import Seed, Settings, Share
+from lowshot.samplesize.settings import ClassifierRun, Tokenize
+
+__fingerprinted__ = False
+
+
+class LabelColumns(Settings):
+    # Names for the columns of a file that has no header.
+    columns: list[str] | None = None
+    text_columns: list[str] = Field(default=["text"], min_length=1)
+    label_column: str = "label"
+
+    @model_validator(mode="after")
+    def _the_label_is_no_text(self) -> Self:
+        if self.label_column.casefold() in map(str.casefold, self.text_columns):
+            raise ValueError("label_column is among text_columns, which gives the answer away")
+        return self
+
+
+class TestSplit(Settings):
+    share: Annotated[float, Field(ge=0.05, le=0.5)]
+    max_rows: Annotated[int, Field(ge=10)]
+    seed: Seed
+
+
+class Sizes(Settings):
+    count: Annotated[int, Field(ge=3, le=50)]
+    smallest: Annotated[int, Field(ge=2)]
+
+
+class OneSize(Settings):
+    sizes: Sizes
+    step: PositiveInt  # which of the sizes, from 1
+    seed: Seed
+    max_tokens: PositiveInt
+
+
+class Linear(Settings):
+    inverse_penalty: PositiveFloat
+    balance_classes: bool
+
+
+class LinearJob(Linear):
+    sizes: Sizes
+    seeds: list[Seed]
+
+
+class FineTuning(Settings):
+    learning_rate: PositiveFloat
+    batch_size: PositiveInt
+    epochs: PositiveInt
+    min_steps: PositiveInt
+
+
+class EncoderJob(OneSize, FineTuning):
+    pass
+
+
+class ScratchJob(OneSize, ClassifierRun, Tokenize):
+    validation_share: Share
+
+
+class ForecastQuestions(Settings):
+    metric: Literal["accuracy", "macro_f1"] = "accuracy"
+    target: Share | None = None
+    at: list[Annotated[int, Field(ge=1, le=10**12)]] = Field(default=[])

@@ -1,0 +1,82 @@
+"""Under which conditions each model is asked: the standard one, and the evidence's matrix."""
+
+from lowshot.core.errors import LowshotError
+from lowshot.metavl.config import STANDARD, Condition, MetaVLConfig
+from lowshot.metavl.settings import (
+    CheckPromptsJob,
+    EncoderSettings,
+    PredictJob,
+    PromptCheck,
+    PromptSettings,
+)
+from lowshot.pipeline.entries import narrowed, plain
+
+_PAPER_SHOTS = 3
+_COMPARED_MODELS = ("frozen_a", "metavl")
+
+
+class Conditions:
+    def __init__(self, config: MetaVLConfig) -> None:
+        self._config, evidence = config, config.evidence
+        self.headline_shots = _PAPER_SHOTS if _PAPER_SHOTS in config.shots else max(config.shots)
+        usual = [model for model in _COMPARED_MODELS if model in config.models]
+        # The evidence's matrix.
+        self.models = evidence.models or usual or [*config.models][:1]
+        self.datasets = [name for name in config.datasets if name in (evidence.datasets or [name])]
+        self.names = [*evidence.conditions]
+        for model in self.models:
+            if extra := {*(evidence.shots or [])} - {*self.shots(model, STANDARD)}:
+                raise LowshotError(
+                    f"metavl.evidence.shots has {min(extra)}, at which {model} has no standard "
+                    "run to compare with. Add it to that model's shots."
+                )
+
+    def shots(self, model: str, condition: str) -> list[int]:
+        own = self._config.models[model].shots or self._config.shots
+        if condition == STANDARD:
+            return own
+        usual = self.headline_shots if self.headline_shots in own else max(own)
+        return self._config.evidence.shots or [usual]
+
+    def settings(self, dataset: str, condition: str) -> PredictJob:
+        config = self._config
+        entry = Condition() if condition == STANDARD else config.evidence.conditions[condition]
+        values = plain(config.predict) | entry.model_dump(exclude={"label"}, exclude_none=True)
+        values["prompt"] = config.prompts[values["prompt"]]
+        if values["selector"] != "shared":
+            values["shared_sets"] = None  # an unused setting must not rerun a job
+        return PredictJob.model_validate(
+            {"dataset": dataset, "condition": condition, "control": None} | values
+        )
+
+    def only_reseeds(self, condition: str) -> bool:
+        ours, standard = (plain(self.settings("", name)) for name in (condition, STANDARD))
+        return {key for key in ours if ours[key] != standard[key]} == {"condition", "seed"}
+
+    def checks(self) -> CheckPromptsJob:
+        """The evidence's prompts too, so that none fails after the trainings."""
+        config = self._config
+        asked = [(model, name, STANDARD) for model in config.models for name in config.datasets]
+        asked += [(m, d, c) for m in self.models for d in self.datasets for c in self.names]
+        checks = [
+            PromptCheck(
+                model=model,
+                condition=condition,
+                language_model=config.models[model].language_model,
+                encoder=config.models[model].encoder,
+                shots=max(self.shots(model, condition)),
+                asking=narrowed(self.settings(dataset, condition), PromptSettings),
+            )
+            for model, dataset, condition in asked
+        ]
+        # Models that differ only in training have the same prompts.
+        distinct = {(c.language_model, c.encoder, c.shots, c.asking): c for c in reversed(checks)}
+        encoders = sorted({check.encoder for check in checks})
+        return CheckPromptsJob(
+            checks=[*reversed(distinct.values())],
+            language_models=sorted({check.language_model for check in checks}),
+            encoders=[
+                (name, narrowed(config.encoders[name], EncoderSettings)) for name in encoders
+            ],
+            datasets=[*config.datasets],
+        )

@@ -1,0 +1,1 @@
+"""The steps, disk and time of MetaVL's long jobs."""

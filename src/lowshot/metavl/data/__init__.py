@@ -1,0 +1,1 @@
+"""Reading and preparing the text tasks, captions and questions."""

@@ -1,0 +1,136 @@
+"""Where MetaVL's data lies, and the jobs that prepare it."""
+
+from functools import cache
+from pathlib import Path
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.planned_job import PlannedJob
+from lowshot.data import names
+from lowshot.data.folder import DatasetFolder
+from lowshot.data.images import is_path
+from lowshot.data.names import target_names
+from lowshot.metavl.config import CAPTIONS, MetaVLConfig
+from lowshot.metavl.data.own_questions import split_own
+from lowshot.metavl.data.settings import OwnQuestions, Questions, Targets, Tasks
+from lowshot.metavl.data.task_files import training_names
+from lowshot.pipeline.config import validated
+from lowshot.pipeline.entries import narrowed, plain
+from lowshot.pipeline.origins import Located, Origins, reading
+from lowshot.pipeline.study import stage
+from lowshot.pipeline.user_file import locate_file
+
+
+class MetaVLData:
+    def __init__(self, config: MetaVLConfig, origins: Origins) -> None:
+        self._config, self._origins, self._stamps = config, origins, origins.stamps
+        # Finding images lists a folder, and many jobs ask.
+        self._images_in, self._own_images = cache(origins.images), cache(self._find_own_images)
+        self._official = {
+            name: validated(
+                Questions,
+                {field: getattr(entry, field) for field in Questions.model_fields},
+                f"metavl.datasets.{name}",
+            )
+            for name, entry in config.datasets.items()
+            if not entry.file
+        }
+
+    def folders(self) -> set[str]:
+        found = {self._config.tasks.folder, self._config.captions.folder}
+        for entry in self._official.values():
+            found |= {entry.folder, entry.image_folder}
+        return found
+
+    def own_file(self, key: str, name: str) -> Located:
+        """A single file that the config names at `key`."""
+        return locate_file(name, f"metavl.{key}", self._stamps)
+
+    def tasks(self) -> Located:
+        folder, tasks = self._config.tasks.folder, self._config.tasks.names
+        own = self._origins.own(folder)
+        if own:
+            wanted = [each for task in tasks for each in training_names(own, task)]
+        else:
+            wanted = [*map(names.task_names, tasks)]
+        return self._origins.tables(folder, wanted, [each[0] for each in wanted])
+
+    def _targets(self) -> Targets:
+        tasks, check = self._config.tasks, self._config.evidence.text
+        if not (check and tasks.targets):
+            raise LowshotError("eval_text needs metavl.evidence.text and the task set's `targets`.")
+        return Targets(folder=tasks.folder, names=sorted({*tasks.targets}), **plain(check))
+
+    def targets(self) -> Located:
+        each = self._targets()
+        wanted = [target_names(task, seed) for task in each.names for seed in [*each.seeds, None]]
+        return self._origins.tables(each.folder, wanted, [names[0] for names in wanted])
+
+    def captions(self) -> Located:
+        folder, year = self._config.captions.folder, self._config.captions.year
+        wanted = [names.caption_names(split, year) for split in ("train", "val")]
+        return self._origins.tables(folder, wanted, [f"annotations_trainval{year}.zip"])
+
+    def images(self, image_set: str) -> Located:
+        """The images of the captions, or of a VQA dataset."""
+        if image_set == CAPTIONS:
+            return self._images_in(self._config.captions.folder)
+        if official := self._official.get(image_set):
+            return self._images_in(official.image_folder)
+        return self._own_images(image_set)
+
+    def _own_tables(self, dataset: str) -> dict[str, Located]:
+        entry = self._config.datasets[dataset]
+        return {
+            key: self.own_file(f"datasets.{dataset}.{key}", name)
+            for key in ("file", "train_file")
+            if (name := getattr(entry, key))
+        }
+
+    def _find_own_images(self, dataset: str) -> Located:
+        entry = self._config.datasets[dataset]
+        tables = {key: Path(each.folder) for key, each in self._own_tables(dataset).items()}
+        root = Path(entry.images).expanduser() if entry.images else tables["file"].parent
+        test, train = split_own(entry, tables["file"], tables.get("train_file"))
+        listed = sorted({question.image for question in test + train})
+        # A missing one is left to `prepare_questions`, which names all that are missing or broken.
+        files = [root / image for image in listed if is_path(image) and (root / image).is_file()]
+        by_id = "" if all(map(is_path, listed)) else self._stamps.of_images(DatasetFolder(root))
+        return Located(str(root), stamp=self._stamps.of_files(files) + by_id)
+
+    def question_files(self, dataset: str) -> dict[str, Located]:
+        found = {"images": self.images(dataset)}
+        if not (entry := self._official.get(dataset)):
+            return found | self._own_tables(dataset)
+        wanted = [[name] for name in entry.train_files + entry.test_files]
+        found["data"] = self._origins.tables(entry.folder, wanted)
+        if subset := entry.subset:
+            found["subsets"] = self._origins.tables(names.SUBSETS_FOLDER, [[subset]], [subset])
+        return found
+
+    def id_maps(self) -> dict[str, Located]:
+        return {
+            name: self.own_file(f"datasets.{name}.coco_ids", entry.coco_ids)
+            for name, entry in self._config.datasets.items()
+            if entry.coco_ids
+        }
+
+    @stage(protected=True)
+    def prepare_tasks(self) -> PlannedJob:
+        tasks = narrowed(self._config.tasks, Tasks)
+        settings = plain(tasks) | {"names": sorted(set(tasks.names))}
+        return reading({"tasks": settings}, {"data": self.tasks()})
+
+    @stage(protected=True)
+    def prepare_targets(self) -> PlannedJob:
+        return reading({"targets": plain(self._targets())}, {"data": self.targets()})
+
+    @stage(protected=True)
+    def prepare_captions(self) -> PlannedJob:
+        located = {"data": self.captions(), "images": self.images(CAPTIONS)}
+        return reading({"captions": plain(self._config.captions)}, located)
+
+    @stage(protected=True)
+    def prepare_questions(self, dataset: str) -> PlannedJob:
+        entry = self._config.datasets[dataset]
+        settings = self._official.get(dataset) or narrowed(entry, OwnQuestions)
+        return reading({"questions": plain(settings)}, self.question_files(dataset))

@@ -1,0 +1,63 @@
+"""A VQA dataset -> test questions, a pool of demonstrations, and candidate answers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from lowshot.core.files import write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import write_rows
+from lowshot.core.streams import shuffled
+from lowshot.data.folder import DatasetFolder
+from lowshot.data.images import ImageStore
+from lowshot.metavl.data.own_questions import split_own
+from lowshot.metavl.data.questions import Question, read_gqa, read_vqa, select_subset
+from lowshot.metavl.data.settings import OwnQuestions, Questions
+
+
+def _read(settings: Questions, root: Path, names: Sequence[str]) -> list[Question]:
+    folder = DatasetFolder(root)
+    members = [folder.require([name]) for name in names]
+    if settings.layout == "gqa":
+        return read_gqa(members[0])
+    return read_vqa(members[0], members[1], settings.gold)
+
+
+def commonest_answers(questions: Sequence[Question], limit: int | None) -> list[str]:
+    counts = Counter(question.answer for question in questions if question.answer.strip())
+    return sorted(counts, key=lambda answer: (-counts[answer], answer))[:limit]
+
+
+def _official(settings: Questions, job: Job) -> tuple[list[Question], list[Question]]:
+    test = _read(settings, job.folder("data"), settings.test_files)
+    if settings.subset:
+        subset = DatasetFolder(job.folder("subsets")).require([settings.subset])
+        test = select_subset(test, subset)
+    else:
+        test = shuffled(test, None, settings.seed, "test questions")
+    return test[: settings.test_questions], _read(
+        settings, job.folder("data"), settings.train_files
+    )
+
+
+def _own(settings: OwnQuestions, job: Job) -> tuple[list[Question], list[Question]]:
+    train_file = job.folder("train_file") if "train_file" in job.options else None
+    test, train = split_own(settings, job.folder("file"), train_file)
+    if settings.test_questions:
+        test = shuffled(test, settings.test_questions, settings.seed, "test questions")
+    return test, train
+
+
+def prepare_questions(settings: Questions | OwnQuestions, job: Job) -> None:
+    test, train = (
+        _official(settings, job) if isinstance(settings, Questions) else _own(settings, job)
+    )
+    candidates = commonest_answers(train, settings.candidates)
+    train = shuffled(train, settings.train_questions, settings.seed, "train questions")
+
+    images = (question.image for question in test + train)
+    checked = ImageStore(job.folder("images")).check(images)
+    rows = [{"split": "test", **question._asdict()} for question in test]
+    rows += [{"split": "train", **question._asdict()} for question in train]
+    write_rows(job.outputs["questions"], rows, images=checked)
+    write_json(job.outputs["candidates"], {"candidates": candidates})

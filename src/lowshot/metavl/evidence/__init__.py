@@ -1,0 +1,1 @@
+"""The target `evidence`: controls, further seeds and prompts, and the text tasks."""

@@ -1,0 +1,107 @@
+"""The tables of the target `evidence`."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from lowshot.core.files import Json
+from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
+from lowshot.metavl.report.results import OFFICIAL_NOTE, SCORER_LABELS, score_in, shown_scorers
+from lowshot.metavl.scoring.names import applicable
+from lowshot.report.estimates import INTERVALS_NOTE, interval_cell, point_cell
+from lowshot.report.exhibit import report_table
+from lowshot.report.table import Cell, Column, Row, Table, percent
+
+
+@report_table("Accuracy by condition", inputs=["standard", "conditions"])
+def conditions(results: EvidenceResults) -> Table:
+    scorers, rows = shown_scorers(results.presentation.scorer), []
+    for dataset, model, shots in results.matrix():
+        for condition in [STANDARD, *results.presentation.conditions]:
+            run, cells = results.runs[model.key, dataset.key, shots, condition.key], []
+            for scorer in scorers:
+                change = run.get("changes", {}).get(scorer)
+                cells += [
+                    interval_cell(score_in(run, scorer)),
+                    interval_cell(change, "", signed=True),
+                ]
+            cells.append(point_cell(run["copying"] and run["copying"]["copied"], ""))
+            labels = (f"{dataset.label}, {model.label}, {shots}-shot", condition.label)
+            rows.append(Row(f"{dataset.key}/{model.key}/{shots}/{condition.key}", labels, cells))
+    columns = [
+        Column(f"{scorer}/{part}", part, SCORER_LABELS[scorer].capitalize())
+        for scorer in scorers
+        for part in ("accuracy", "change")
+    ]
+    notes = [
+        "A change is paired by question with the standard condition.",
+        "The interval of shared sets leaves out the luck of their draw.",
+        "Copied is the share of outputs that are a shown demonstration's answer.",
+        INTERVALS_NOTE,
+        OFFICIAL_NOTE,
+    ]
+    caption = "Accuracy, in percent, under controls and under other seeds, shots and prompts."
+    columns.append(Column("copied", "Copied"))
+    return Table(caption, ("Run of", "Condition"), columns, rows, results.run_note, notes)
+
+
+@report_table("Seeds of the demonstrations", inputs=["standard", "conditions"], when="seeds")
+def seeds(results: EvidenceResults) -> Table:
+    names, rows = [STANDARD.key, *results.presentation.seeds], []
+    for dataset, model, shots in results.matrix():
+        runs = [results.runs[model.key, dataset.key, shots, name] for name in names]
+        cells = []
+        for scorer in SCORER_LABELS:
+            each = [100 * run["scores"][applicable(scorer, run["scores"])]["mean"] for run in runs]
+            cells += [Cell(f"{value:.2f}", value) for value in (fmean(each), stdev(each))]
+        labels = (dataset.label, f"{model.label}, {shots}-shot")
+        rows.append(Row(f"{dataset.key}/{model.key}/{shots}", labels, cells))
+    columns = [
+        Column(f"{scorer}/{part}", part, label.capitalize())
+        for scorer, label in SCORER_LABELS.items()
+        for part in ("mean", "SD")
+    ]
+    caption = f"Accuracy, in percent, over {len(names)} seeds of the demonstrations."
+    notes = [
+        "Each model was trained once, so this leaves out the spread of training.",
+        OFFICIAL_NOTE,
+    ]
+    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes)
+
+
+def _mean_over_tasks(values: Sequence[float]) -> Json | None:
+    from scipy.stats import t  # it takes a second to load, and only this table needs it
+
+    if len(values) < 2:
+        return None
+    mean = fmean(values)
+    margin = t.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5
+    return {"mean": mean, "low": mean - margin, "high": mean + margin}
+
+
+@report_table("Text tasks", inputs=["text"], when="language_models")
+def text(results: EvidenceResults) -> Table:
+    tasks = {(file["language_model"], file["meta_trained"]): file["tasks"] for file in results.text}
+    rows = []
+    for name in dict.fromkeys(name for name, _ in tasks):
+        before, after = ([task["score"] for task in tasks[name, state]] for state in (False, True))
+        changes = [new - old for old, new in zip(before, after, strict=True)]
+        for task, old, new in zip(tasks[name, True], before, after, strict=True):
+            cells = [
+                Cell(task["metric"].replace("macro_f1", "macro-F1")),
+                Cell(f"{task['rows']:,}"),
+            ]
+            cells += [percent(old), percent(new), percent(new - old, "+z.1f")]
+            rows.append(Row(f"{name}/{task['task']}", (name, task["task"]), cells))
+        change = interval_cell(_mean_over_tasks(changes), f"{100 * changes[0]:+z.1f}", signed=True)
+        means = [Cell(""), Cell(""), percent(fmean(before)), percent(fmean(after)), change]
+        rows.append(Row(name, (name, "Mean"), means))
+    columns = [Column("metric", "Metric", prose=True)]
+    columns += [Column(title.lower(), title) for title in ("Rows", "Before", "After", "Change")]
+    sets = len(results.text[0]["tasks"][0]["seeds"])
+    notes = [
+        f"Scores are means over {sets} set(s) of demonstrations.",
+        "The plain model reads spaces where the meta-trained one reads newlines, as in MetaICL.",
+        "In brackets: a 95% t-interval over the tasks.",
+    ]
+    caption = "Text tasks that meta-training did not see, before and after it, in percent."
+    return Table(caption, ("Language model", "Task"), columns, rows, results.run_note, notes)

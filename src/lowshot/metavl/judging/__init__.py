@@ -1,0 +1,1 @@
+"""Human evaluation: the page, the files that it saves, and their tally."""

@@ -1,0 +1,104 @@
+"""Running a language model's layers only at the positions that matter.
+
+No layer's result matters at padding, and past the last attention it matters only where it is read.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+from lowshot.training.dropout import dropout as dropped
+
+# Model type -> the layers of a block that give its keys and values, and its other layers.
+# Other types run whole.
+_LAYERS = {
+    "gpt2": (["attn.c_attn"], ["attn.c_proj", "mlp"]),
+    "gptj": (["attn.k_proj", "attn.v_proj"], ["attn.q_proj", "attn.out_proj", "mlp"]),
+}
+_QUERIES_AT_ONCE = 128  # so that their weights stay in a CPU's cache
+
+# Indices into the flattened (batch, positions); None is all of them.
+_Positions = ContextVar[Tensor | None]
+_UNPADDED: _Positions = ContextVar("unpadded", default=None)
+_OUTPUTS: _Positions = ContextVar("outputs", default=None)
+
+
+@contextmanager
+def only_at(unpadded: Tensor | None, outputs: Tensor | None) -> Iterator[None]:
+    tokens = _UNPADDED.set(unpadded), _OUTPUTS.set(outputs)
+    try:
+        yield
+    finally:
+        for token in tokens:
+            token.var.reset(token)
+
+
+def _run_at(positions: _Positions, layer: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:
+    if (indices := positions.get()) is None:
+        return layer(hidden)
+    rows = hidden.flatten(0, 1)
+    found = layer(rows.index_select(0, indices))
+    filled = found.new_zeros(len(rows), found.shape[-1]).index_copy_(0, indices, found)
+    return filled.view(*hidden.shape[:2], -1)
+
+
+def _causal_row(
+    queries: Tensor, keys: Tensor, values: Tensor, wanted: Tensor, rate: float
+) -> Tensor:
+    """(heads, positions, a head's width), of one row. A block of queries meets no later keys."""
+    later = queries.new_full((len(wanted),) * 2, -torch.inf).triu_(1)
+    blocks, end = [], 0
+    for block in queries.split(_QUERIES_AT_ONCE, dim=1):
+        start, end = end, end + block.shape[1]
+        if wanted[start:end].any():
+            weights = torch.baddbmm(later[start:end, :end], block, keys[:, :end].mT).softmax(dim=-1)
+            blocks.append(dropped(weights, rate) @ values[:, :end])
+        else:
+            blocks.append(torch.zeros_like(block))
+    return torch.cat(blocks, dim=1)
+
+
+def _attention(
+    module: Any, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, **options: Any
+) -> tuple[Tensor, None]:
+    """torch's, but for dropout on a CPU, where that fills and drops the whole square of weights."""
+    rows, _, positions, width = queries.shape
+    is_causal = mask is None and keys.shape[2] == positions
+    if not (
+        queries.is_cpu and is_causal and options.get("dropout") and positions > _QUERIES_AT_ONCE
+    ):
+        return sdpa_attention_forward(module, queries, keys, values, mask, **options)[0], None
+    is_last = module.layer_idx == module.config.num_hidden_layers - 1
+    indices = (_OUTPUTS if is_last else _UNPADDED).get()
+    wanted = torch.full((rows * positions,), indices is None)
+    if indices is not None:
+        wanted[indices] = True
+    scaled = queries * (options.get("scaling") or width**-0.5)
+    each_row = zip(scaled, keys, values, wanted.view(rows, positions), strict=True)
+    attended = [_causal_row(*row, options["dropout"]).transpose(0, 1) for row in each_row]
+    return torch.stack(attended), None
+
+
+transformers.AttentionInterface.register("lowshot", _attention)
+transformers.AttentionMaskInterface.register("lowshot", sdpa_mask)
+
+
+def skip_padding(network: Any) -> None:
+    if network.config.model_type not in _LAYERS:
+        return
+    network.set_attn_implementation("lowshot")
+    attended, others = _LAYERS[network.config.model_type]
+    blocks = network.base_model.h
+    for block in blocks:
+        for name in attended + others:
+            layer = block.get_submodule(name)
+            positions = _OUTPUTS if block is blocks[-1] and name in others else _UNPADDED
+            layer.forward = partial(_run_at, positions, layer.forward)

@@ -1,0 +1,1 @@
+"""Prompts, and the answers that a trained model gives to them."""

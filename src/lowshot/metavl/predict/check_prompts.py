@@ -1,0 +1,68 @@
+"""Refusing, before any training, a prompt that will not fit its language model."""
+
+from collections.abc import Callable
+from functools import cache
+
+from lowshot.core.files import Json, write_json
+from lowshot.core.job import Job
+from lowshot.metavl.model.encoders import load_encoder
+from lowshot.metavl.model.language_model import Tokenizer, context_length
+from lowshot.metavl.predict.prompts import conversation, fill, require_fit
+from lowshot.metavl.predict.shots import QuestionSet, ShotSampler
+from lowshot.metavl.settings import CheckPromptsJob, PromptCheck
+
+Encode = Callable[[str], list[int]]
+
+
+def _wordiest(check: PromptCheck, questions: QuestionSet, encode: Encode) -> list[Json]:
+    rows = questions.pool.select(["image", "question", "answer"]).to_pylist()
+    rows.sort(key=lambda row: -len(encode(fill(check.asking.prompt.demonstration, row))))
+    # A tiny pool shows some rows twice.
+    return list(
+        rows[:1] * check.shots
+        if len(questions.rows_of_image) <= check.shots
+        else rows[: check.shots]
+    )
+
+
+def longest_prompt(
+    check: PromptCheck, questions: QuestionSet, encode: Encode, image_tokens: int
+) -> tuple[int, str]:
+    """Its positions, answer included, and its question's id."""
+    # Another image is as long as the right one.
+    asking = check.asking
+    if asking.control == "other_image":
+        asking = asking.model_copy(update={"control": None})
+    sampler = ShotSampler(asking, questions)
+    # Which images are similar is not known yet, so the worst case stands in.
+    worst = _wordiest(check, questions, encode) if check.asking.selector == "similar" else None
+
+    def length(question: Json) -> int:
+        shots = sampler.demonstrations(question, check.shots) if worst is None else worst
+        asked = conversation(check.asking.prompt, encode, sampler.query(question), shots)
+        return asked.length(check.shots, image_tokens) + check.asking.max_new_tokens
+
+    return max((length(question), question["id"]) for question in questions.test)
+
+
+def check_prompts(settings: CheckPromptsJob, job: Job) -> None:
+    folders = [manifest.parent for manifest in job.inputs["language_models"]]
+    language_models = {
+        name: (cache(Tokenizer(folder).encode), context_length(folder))
+        for name, folder in zip(settings.language_models, folders, strict=True)
+    }
+    image_tokens = {
+        name: load_encoder(manifest.parent, encoder).output_shape()[0]
+        for (name, encoder), manifest in zip(settings.encoders, job.inputs["encoders"], strict=True)
+    }
+    found = []
+    for dataset, prepared in zip(settings.datasets, job.inputs["questions"], strict=True):
+        questions = QuestionSet(prepared)
+        for check in (each for each in settings.checks if each.asking.dataset == dataset):
+            encode, context = language_models[check.language_model]
+            positions, worst = longest_prompt(check, questions, encode, image_tokens[check.encoder])
+            what = f"{check.model} ({check.condition}): question {worst} of {dataset}"
+            require_fit(positions, context, f"{what}, at {check.shots} shots,")
+            place = {"model": check.model, "condition": check.condition, "dataset": dataset}
+            found.append(place | {"positions": positions, "context": context})
+    write_json(job.outputs["prompts"], {"longest": found})

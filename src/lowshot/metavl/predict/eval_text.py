@@ -1,0 +1,114 @@
+"""Scoring a language model on MetaICL's target tasks, by the option with the lowest loss."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import torch
+
+from lowshot.core.files import Json, write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import read_table
+from lowshot.core.progress import Progress
+from lowshot.metavl.model.kv_cache import KVCache
+from lowshot.metavl.model.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.predict.text_metrics import task_score
+from lowshot.metavl.settings import EvalTextJob
+from lowshot.metavl.train.episodes import example_room, example_tokens, separators
+from lowshot.training.devices import Compute
+from lowshot.training.loop import chunks
+from lowshot.training.weights import load_weights
+
+_log = logging.getLogger(__name__)
+
+# A test row's input, and each of its options.
+Query = tuple[list[int], list[list[int]]]
+
+
+@torch.no_grad()
+def option_losses(
+    model: LanguageModel, demonstrations: KVCache, queries: Sequence[Query]
+) -> list[list[float]]:
+    """Each option's mean token loss. An input is read once for all its options."""
+    if model.minds_padding and sum(len(options) for _, options in queries) > 1:
+        return [
+            [option_losses(model, demonstrations, [(given, [each])])[0][0] for each in options]
+            for given, options in queries
+        ]
+    inputs = demonstrations.branch([0] * len(queries))
+    inputs.extend([model.embed(given[:-1]) for given, _ in queries])
+    pairs = [(row, option) for row, (_, options) in enumerate(queries) for option in options]
+    # The input's last token predicts an option's first.
+    pieces = [model.embed([queries[row][0][-1], *option[:-1]]) for row, option in pairs]
+    hidden = inputs.branch([row for row, _ in pairs]).extend(pieces, outputs=None)
+    targets = torch.tensor([token for _, option in pairs for token in option], device=model.device)
+    losses = torch.nn.functional.cross_entropy(model.logits(hidden), targets, reduction="none")
+    means = iter(each.mean().item() for each in losses.cpu().split([*map(len, pieces)]))
+    return [[next(means) for _ in options] for _, options in queries]
+
+
+@dataclass
+class Chooser:
+    model: LanguageModel
+    encode: Callable[[str], list[int]]
+    settings: EvalTextJob
+    compute: Compute
+
+    def query(self, row: Json, is_first: bool) -> Query:
+        before_input, before_output = separators(row, is_first, self.settings.meta_trained)
+        room = example_room(self.settings)
+        options = [self.encode(before_output + option)[: room // 2] for option in row["options"]]
+        given = self.encode(before_input + row["input"])
+        return given[: room - max(map(len, options))], options
+
+    def choose(self, shots: Sequence[Json], rows: Sequence[Json]) -> list[str]:
+        settings, model = self.settings, self.model
+        queries = [self.query(row, is_first=not shots) for row in rows]
+        shown = [
+            token
+            for place, shot in enumerate(shots)
+            for part in example_tokens(
+                shot, not place, settings, self.encode, settings.meta_trained
+            )
+            for token in part
+        ]
+        # Cut once, for the longest query, so that all rows share the demonstrations' cache.
+        longest = max(len(given) + max(map(len, options)) for given, options in queries)
+        kept = shown[max(0, len(shown) + longest - settings.max_sequence_tokens) :]
+        order = sorted(range(len(rows)), key=lambda row: len(queries[row][0]))  # less padding
+        chosen = {}
+        with torch.no_grad(), self.compute.autocast():
+            demonstrations = KVCache(model, 1)
+            demonstrations.extend([model.embed(kept)])
+            for batch in chunks(order, self.compute.execution.device_batch_size):
+                found = option_losses(model, demonstrations, [queries[row] for row in batch])
+                for row, losses in zip(batch, found, strict=True):
+                    chosen[row] = rows[row]["options"][losses.index(min(losses))]
+        return [chosen[row] for row in range(len(rows))]
+
+
+def eval_text(settings: EvalTextJob, job: Job, compute: Compute) -> None:
+    folder = job.input("language_model").parent
+    model = LanguageModel.load(folder)
+    if settings.meta_trained:
+        load_weights(job.input("meta_trained"), model)
+    model.require_fit(
+        settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
+    )
+    model.to(compute.device).eval().requires_grad_(False)
+    chooser = Chooser(model, Tokenizer(folder).encode, settings, compute)
+    # Task -> the seed of a set of demonstrations, or None for the test rows -> rows.
+    tasks: dict[str, dict[int | None, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    for row in read_table(job.input("targets")).to_pylist():
+        tasks[row["task"]][row["seed"]].append(row)
+    progress, scores = Progress("tasks", len(tasks)), []
+    for task, parts in tasks.items():
+        test = parts.pop(None)
+        runs = [chooser.choose(shots[: settings.demonstrations], test) for shots in parts.values()]
+        scores.append({"task": task, "seeds": [*parts], **task_score(test, runs)})
+        progress.update(len(scores))
+    _log.info("Mean over the tasks: %.1f", 100 * fmean(each["score"] for each in scores))
+    state = {"language_model": settings.language_model, "meta_trained": settings.meta_trained}
+    write_json(job.outputs["scores"], state | {"tasks": scores})

@@ -1,0 +1,136 @@
+"""Answering a batch of questions at several shot counts, which share their key-value cache."""
+
+from collections import Counter
+from collections.abc import Collection, Container, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from lowshot.core.streams import stream
+from lowshot.metavl.model.kv_cache import KVCache
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.vision_language import VisionLanguageModel
+from lowshot.metavl.predict.prompts import Conversation, Turn
+from lowshot.metavl.settings import PredictJob
+from lowshot.training.devices import Compute
+from lowshot.training.loop import chunks, with_following
+
+
+@dataclass(frozen=True)
+class Decoding:
+    end_token: int
+    max_new_tokens: int
+    temperature: float = 0
+    seed: int = 0
+
+    @classmethod
+    def of(cls, settings: PredictJob, end_token: int) -> "Decoding":
+        return cls(end_token, settings.max_new_tokens, settings.temperature, settings.seed)
+
+
+def _choose(
+    logits: Tensor, decoding: Decoding, draws: Sequence[tuple[str, int]], step: int
+) -> Tensor:
+    if not decoding.temperature:
+        return logits.argmax(dim=-1)
+    # A stream for each (question, shot count, step) keeps samples independent of the batch.
+    uniform = logits.new_tensor(
+        [[stream(decoding.seed, "token", *d, step).random()] for d in draws]
+    )
+    cumulative = (logits / decoding.temperature).softmax(dim=-1).cumsum(dim=-1)
+    return (cumulative < uniform * cumulative[:, -1:]).sum(dim=-1)
+
+
+def _embed(model: VisionLanguageModel, turns: Sequence[Turn], ending: list[int]) -> list[Tensor]:
+    """Each turn from its image on, and then `ending`."""
+    embed = model.language_model.embed
+    names = sorted({turn.image for turn in turns if turn.image is not None})
+    images = dict(zip(names, model.image_tokens(names), strict=True)) if names else {}
+    return [
+        torch.cat([embed([]) if image is None else images[image], embed(after + ending)])
+        for _, image, after in turns
+    ]
+
+
+def _answers(
+    model: LanguageModel,
+    cache: KVCache,
+    queries: Sequence[Tensor],
+    draws: Sequence[tuple[str, int]],
+    decoding: Decoding,
+) -> list[list[int]]:
+    answers: list[list[int]] = [[] for _ in queries]
+    unfinished, pieces = [*range(len(queries))], [*queries]
+    for step in range(decoding.max_new_tokens):
+        logits = model.logits(cache.extend(pieces, outputs=1))
+        tokens = _choose(logits, decoding, [draws[row] for row in unfinished], step)
+        embedded = model.embed(tokens[:, None])
+        pieces = [embedded[0, :0]] * len(queries)  # a finished row reads nothing more
+        for row, token, piece in zip(unfinished, tokens.tolist(), embedded, strict=True):
+            if token != decoding.end_token:
+                answers[row].append(token)
+                pieces[row] = piece
+        if not (unfinished := [row for row in unfinished if len(pieces[row])]):
+            break
+    return answers
+
+
+@torch.no_grad()
+def generate(
+    model: VisionLanguageModel,
+    batch: Sequence[Conversation],
+    shot_counts: Collection[int],
+    decoding: Decoding,
+) -> dict[int, list[list[int]]]:
+    """For each shot count, each question's new tokens, up to but without the end token.
+
+    Each distinct run of demonstrations is read once, and the queries on a branch of its cache.
+    """
+    language_model, opening = model.language_model, batch[0].query.before
+    queries = _embed(model, [conversation.query for conversation in batch], [])
+    shown = KVCache(language_model, 1)
+    shown.extend([language_model.embed(opening)])
+    rows, found = [0] * len(batch), {}  # each question's row of `shown`
+    for shots in range(max(shot_counts) + 1):
+        if shots:
+            turns = [conversation.demonstrations[shots - 1] for conversation in batch]
+            runs = [(row, t.image, tuple(t.after)) for row, t in zip(rows, turns, strict=True)]
+            distinct = dict(zip(runs, turns, strict=True))
+            shown = shown.branch([row for row, _, _ in distinct])
+            # With the next turn's opening, which a query and a further demonstration share.
+            shown.extend(_embed(model, [*distinct.values()], opening))
+            rows = [[*distinct].index(run) for run in runs]
+        if shots in shot_counts:
+            draws = [(conversation.id, shots) for conversation in batch]
+            found[shots] = _answers(language_model, shown.branch(rows), queries, draws, decoding)
+    return found
+
+
+def answered(
+    model: VisionLanguageModel,
+    conversations: Sequence[Conversation],
+    shot_counts: Collection[int],
+    decoding: Decoding,
+    compute: Compute,
+    finished: Container[str] = (),
+) -> Iterator[tuple[Sequence[Conversation], dict[int, list[list[int]]]]]:
+    """Each batch, with what `generate` gives for it, but for those whose ids are all `finished`."""
+    most = max(shot_counts)
+    users = Counter(str(each.demonstrations[:most]) for each in conversations)
+    size = 1 if model.language_model.minds_padding else compute.execution.device_batch_size
+
+    def place(each: Conversation) -> tuple[str, int]:
+        """Beside those that share its demonstrations, and then beside like lengths."""
+        shown = str(each.demonstrations[:most])
+        return shown if users[shown] > 1 else "", len(each.query.after)
+
+    # Cut before any is left out, so that a resumed job has the same batches.
+    batches = chunks(sorted(conversations, key=place), size)
+    left = (batch for batch in batches if any(each.id not in finished for each in batch))
+    for batch, following in with_following(left):
+        turns = [turn for each in following for turn in (*each.demonstrations[:most], each.query)]
+        model.features.expect([turn.image for turn in turns if turn.image is not None])
+        with compute.autocast():
+            found = generate(model, batch, shot_counts, decoding)
+        yield batch, found

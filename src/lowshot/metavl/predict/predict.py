@@ -1,0 +1,107 @@
+"""Generating one model's raw answers to one dataset, at every shot count."""
+
+import logging
+from collections.abc import Sequence
+
+from lowshot.core.files import Json, read_json, read_json_lines, remove_partials, write_json_lines
+from lowshot.core.job import Job
+from lowshot.core.progress import Progress
+from lowshot.metavl.model.language_model import Tokenizer
+from lowshot.metavl.model.vision_language import load_aligned
+from lowshot.metavl.predict.generation import Decoding, answered
+from lowshot.metavl.predict.prompts import Conversation, conversation, require_fit
+from lowshot.metavl.predict.shots import QuestionSet, ShotSampler, nested_counts
+from lowshot.metavl.settings import PredictJob
+from lowshot.training.checkpoint import Checkpoint
+from lowshot.training.devices import Compute
+
+_log = logging.getLogger(__name__)
+_QUESTION_FIELDS = ("image", "question", "answer", "answers", "answer_type")
+
+
+class _Answerer:
+    def __init__(self, settings: PredictJob, job: Job, compute: Compute, key: str) -> None:
+        self._settings, self._compute = settings, compute
+        self._checkpoint = Checkpoint(job.checkpoint, key, job.execution.checkpoint_minutes)
+        # (question, shot count) -> answer
+        self._done: dict[tuple[str, int], str] = (self._checkpoint.load() or {}).get("answers", {})
+        if self._done:
+            _log.info("Resuming after %d answers", len(self._done))
+        self._model = load_aligned(job, compute)
+        self._tokenizer = Tokenizer(job.input("language_model").parent)
+        questions, ranked = QuestionSet(job.input("questions")), job.optional_input("neighbours")
+        self._test = questions.test
+        neighbours = read_json(ranked)["neighbours"] if ranked else None
+        self._sampler = ShotSampler(settings, questions, neighbours)
+
+    def _answer(self, shots: Sequence[Sequence[Json]], shot_counts: Sequence[int]) -> None:
+        settings, model, tokenizer = self._settings, self._model, self._tokenizer
+        conversations = [
+            conversation(settings.prompt, tokenizer.encode, self._sampler.query(question), shown)
+            for question, shown in zip(self._test, shots, strict=True)
+        ]
+        most = max(shot_counts)
+        for each in conversations:
+            require_fit(
+                each.length(most, model.features.tokens) + settings.max_new_tokens,
+                model.language_model.context,
+                f"question {each.id} of {settings.dataset}, at {most} shots,",
+            )
+        with self._checkpoint.deferring_sigterm():
+            self._generate(conversations, shot_counts)
+
+    def _generate(self, conversations: Sequence[Conversation], shot_counts: Sequence[int]) -> None:
+        model, decoding = self._model, Decoding.of(self._settings, self._tokenizer.end)
+        done = self._done
+        finished = {c.id for c in conversations if all((c.id, n) in done for n in shot_counts)}
+        progress = Progress("questions", len(conversations), len(finished))
+        batches = answered(model, conversations, shot_counts, decoding, self._compute, finished)
+        for batch, generated in batches:
+            for count, answers in generated.items():
+                for asked, tokens in zip(batch, answers, strict=True):
+                    self._done[asked.id, count] = self._tokenizer.decode(tokens)
+            finished.update(asked.id for asked in batch)
+            progress.update(len(finished))
+            self._checkpoint.save_if_due(lambda: {"answers": self._done})
+
+    def rows(self, shot_counts: Sequence[int]) -> dict[int, list[Json]]:
+        """`shot_counts` are nested: they share one set of demonstrations."""
+        shots = [self._sampler.demonstrations(each, max(shot_counts)) for each in self._test]
+        self._answer(shots, shot_counts)
+
+        def row(question: Json, shown: Sequence[Json]) -> Json:
+            return {
+                "dataset": self._settings.dataset,
+                "condition": self._settings.condition,
+                "question_id": question["id"],
+                "shots": len(shown),
+                "shot_ids": [shot["id"] for shot in shown],
+                "shot_answers": [shot["answer"] for shot in shown],
+                "shown_image": self._sampler.query(question)["image"],
+                "prediction": self._done[question["id"], len(shown)],
+                **{field: question[field] for field in _QUESTION_FIELDS},
+            }
+
+        return {
+            count: [row(q, shown[:count]) for q, shown in zip(self._test, shots, strict=True)]
+            for count in shot_counts
+        }
+
+
+def predict(settings: PredictJob, job: Job, compute: Compute) -> None:
+    """Generate only the shot counts that no earlier job of the same identity has finished."""
+    shot_counts = job.choices["shots"]
+    # By precision too, so that one file never mixes two.
+    key = f"{job.identity[:16]}-{str(compute.dtype).removeprefix('torch.')}"
+    kept = job.finished_parts / key
+    files = {count: kept / f"{count}_shots.jsonl" for count in shot_counts}
+    missing = [count for count, file in files.items() if not file.exists()]
+    _log.info("Shot counts to generate: %s", missing)
+    if missing:
+        answerer = _Answerer(settings, job, compute, key)
+        for counts in nested_counts(settings, missing):
+            for count, rows in answerer.rows(counts).items():
+                remove_partials(files[count])
+                write_json_lines(files[count], rows)
+    every_row = (row for file in files.values() for row in read_json_lines(file))
+    write_json_lines(job.outputs["predictions"], every_row)

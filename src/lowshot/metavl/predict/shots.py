@@ -1,0 +1,110 @@
+"""What a model is shown for each question: its demonstrations, and any control."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import cycle, islice
+from pathlib import Path
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
+from lowshot.core.parquet import Rows, read_table
+from lowshot.core.streams import shuffled, stream
+from lowshot.metavl.settings import PromptSettings
+
+
+def draw_shots(seed: int, dataset: str, question_id: str, pool_size: int, count: int) -> list[int]:
+    """Rows of the training pool, uniformly and with replacement, as the authors draw them.
+
+    Every model sees the same shots, and k shots are the first k of k + 1.
+    """
+    random = stream(seed, "shots", dataset, question_id)
+    return [int(random.integers(pool_size)) for _ in range(count)]
+
+
+def nested_counts(settings: PromptSettings, shot_counts: Sequence[int]) -> list[list[int]]:
+    """Groups of shot counts within which fewer shots are a prefix of more."""
+    # The most similar image stands last, so a further shot goes in front.
+    if settings.selector == "similar":
+        return [[count] for count in shot_counts]
+    return [[*shot_counts]]
+
+
+class QuestionSet:
+    """A prepared dataset. The pool stays columnar: it can have a million rows."""
+
+    def __init__(self, prepared: Path) -> None:
+        self.test: list[Json] = read_table(prepared, "test").to_pylist()
+        self.pool = read_table(prepared, "train")
+
+    def pool_row(self, row: int) -> Json:
+        found: Json = Rows(self.pool)[row]
+        return found
+
+    @cached_property
+    def rows_of_image(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, image in enumerate(self.pool["image"].to_pylist()):
+            rows[image].append(row)
+        return rows
+
+
+class ShotSampler:
+    def __init__(
+        self,
+        settings: PromptSettings,
+        questions: QuestionSet,
+        neighbours: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """`neighbours` has the pool's images nearest to each test image, nearest first."""
+        self._settings, self._questions, self._neighbours = settings, questions, neighbours or {}
+
+    def query(self, question: Json) -> Json:
+        if self._settings.control == "no_image":
+            return question | {"image": None}
+        if self._settings.control == "other_image":
+            return question | {"image": self._other_images[question["image"]]}
+        return question
+
+    def demonstrations(self, question: Json, count: int) -> list[Json]:
+        settings, questions = self._settings, self._questions
+        shots = [*map(questions.pool_row, self._selected(question, count))]
+        if settings.control == "no_image":
+            return [shot | {"image": None} for shot in shots]
+        if settings.control == "shuffled_answers":
+            # From the whole pool: shuffling one prompt's three answers would leave a third right.
+            random = stream(settings.seed, "answers", settings.dataset, question["id"])
+            others = [questions.pool_row(int(random.integers(len(questions.pool)))) for _ in shots]
+            return [s | {"answer": o["answer"]} for s, o in zip(shots, others, strict=True)]
+        return shots
+
+    def _selected(self, question: Json, count: int) -> list[int]:
+        settings, name = self._settings, question["id"]
+        if settings.selector == "similar":
+            return self._similar(question, count)
+        if settings.shared_sets:
+            random = stream(settings.seed, "shared set", settings.dataset, name)
+            name = f"shared set {random.integers(settings.shared_sets)}"
+        return draw_shots(settings.seed, settings.dataset, name, len(self._questions.pool), count)
+
+    def _similar(self, question: Json, count: int) -> list[int]:
+        """RICES (Yang et al., 2022): one seeded question about each of the nearest images."""
+        settings, nearest = self._settings, self._neighbours[question["image"]]
+        # A tiny pool goes round again; one that has only the query's image offers that.
+        images = islice(cycle(nearest or [question["image"]]), count)
+        random = stream(settings.seed, "similar", settings.dataset, question["id"])
+        rows = [self._questions.rows_of_image[image] for image in images]
+        return [each[random.integers(len(each))] for each in rows][::-1]
+
+    @cached_property
+    def _other_images(self) -> dict[str, str]:
+        """Each test image's successor in one seeded cycle, so none keeps its place."""
+        settings = self._settings
+        images = sorted({question["image"] for question in self._questions.test})
+        if len(images) < 2:
+            raise LowshotError(
+                f"{settings.dataset} has one test image, and so no other to show. "
+                "Leave it out of metavl.evidence.datasets."
+            )
+        order = shuffled(images, None, settings.seed, "other image", settings.dataset)
+        return dict(zip(order, [*order[1:], order[0]], strict=True))

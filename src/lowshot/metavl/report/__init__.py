@@ -1,0 +1,1 @@
+"""MetaVL's chapter of the report."""

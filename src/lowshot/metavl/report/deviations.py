@@ -1,0 +1,99 @@
+"""What the MetaVL paper says, what its authors' code does, and what a config does."""
+
+from lowshot.core.files import Json
+from lowshot.metavl.config import MetaVLConfig
+from lowshot.metavl.settings import AlignJob
+from lowshot.pipeline.deviations import Matter, departing, either
+
+_AUTHORS_PROMPT = (
+    "Please answer the question.",
+    "Question: {question} Answer: {answer}",
+    "Question: {question} Answer:",
+)
+
+
+def _name(source: str) -> str:
+    return source.partition("@")[0].rstrip("/").rpartition("/")[2]
+
+
+def _language_model(config: MetaVLConfig, model: str) -> str:
+    entry = config.models.get(model)
+    return _name(config.language_models[entry.language_model]) if entry else "not run"
+
+
+def _meta_training(config: MetaVLConfig, model: str) -> list[Matter]:
+    entry, settings = config.models[model], config.meta_train
+    rows = [
+        ("Meta-training tasks", "hr_to_lr_inst_all", "", config.task_set),
+        ("Meta-training steps", "80,000 of 8", "", f"{settings.steps:,} of {settings.batch_size}"),
+        ("Task of a step", "uniform", "by size", settings.task_sampling.replace("_", " ")),
+        ("Demonstrations in meta-training", "", "16", str(settings.demonstrations)),
+        ("Meta-training optimiser", "", "8-bit Adam", "Adam"),
+    ]
+    if source := config.meta_trained_from.get(entry.language_model):
+        return [("Meta-training", "own run", "own run", f"taken from {_name(source)}")]
+    return rows if entry.meta_trained else []
+
+
+def _alignment(config: MetaVLConfig, model: str, job: AlignJob) -> list[Matter]:
+    align, captions = job.align, config.captions
+    source = _name(config.encoders[config.models[model].encoder].source)
+    encoder = "RN50x16" if source == "resnet50x16_clip.openai" else source
+    pooled = f", pooled to {job.encoder.grid} x {job.encoder.grid}" if job.encoder.grid else ""
+    prefix = either(align.prefix.input_norm, "norm, linear, norm", "linear, norm")
+    images = f"{captions.train_images:,} at most" if captions.train_images else "all"
+    return [
+        ("Encoder", "RN50x16", "RN50x16", encoder + pooled),
+        (
+            "Encoder's weights",
+            "trained",
+            "trained",
+            either(job.encoder.trainable, "trained", "frozen"),
+        ),
+        ("Prefix", "MLP to 768", "linear, norm", prefix),
+        ("Attention over the prefix", "PrefixLM", "causal", "causal"),
+        ("COCO year", "", "2017", str(captions.year)),
+        ("Caption images", "all", "all", images),
+        ("Alignment batch", "32", "256", str(align.batch_size)),
+        ("Alignment epochs", "8", "", f"{align.epochs:g}"),
+        ("Prefix's learning rate", "5e-05", "5e-05", f"{align.prefix_learning_rate:g}"),
+        ("BatchNorm statistics", "", "live", either(align.live_batch_norm, "live", "frozen")),
+        ("Frozen model's dropout", "", "on", either(align.language_model_dropout, "on", "off")),
+    ]
+
+
+def _evaluation(config: MetaVLConfig) -> list[Matter]:
+    predict, prompt = config.predict, config.prompts[config.predict.prompt]
+    pieces = (prompt.before_image, prompt.demonstration, prompt.query)
+    is_authors = pieces == _AUTHORS_PROMPT
+    subsets = all(d.subset and d.test_questions in (None, 5000) for d in config.datasets.values())
+    decoding = either(predict.temperature, f"sampled at {predict.temperature:g}", "greedy")
+    embedder = "paraphrase-MiniLM-L6-v2"
+    return [
+        (
+            "Prompt",
+            "",
+            "no separators",
+            either(is_authors, "no separators", f"“{predict.prompt}”"),
+        ),
+        ("Choice of shots", "", "random", predict.selector),
+        ("Decoding", "", "sampled at 0.1", decoding),
+        ("Most new tokens", "", "7", str(predict.max_new_tokens)),
+        ("Test questions", "", "the authors'", either(subsets, "the authors'", "others")),
+        ("Leading scorer", "matched", "authors", config.scorer),
+        ("Embedder", "", embedder, _name(config.embedder)),
+        ("Candidates from", "train", "train and val", "train"),
+        ("People judge", "further questions", "", "the test questions"),
+    ]
+
+
+def deviations(config: MetaVLConfig, model: str, job: AlignJob) -> list[Json]:
+    """Each matter in which `model` departs from a source."""
+    rows = [
+        ("Language model", "gpt2-medium", "gpt2-medium", _language_model(config, model)),
+        ("Frozen_B's language model", "gpt-j-6b", "gpt-j-6b", _language_model(config, "frozen_b")),
+        *_meta_training(config, model),
+        *_alignment(config, model, job),
+        *_evaluation(config),
+    ]
+    return departing(rows)

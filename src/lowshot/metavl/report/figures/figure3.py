@@ -1,0 +1,46 @@
+"""Answers that may be right although the scorer rejects them."""
+
+from matplotlib.figure import Figure
+
+from lowshot.metavl.report.example_cards import featured_label, query_card
+from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
+from lowshot.report.exhibit import report_figure
+from lowshot.report.sheet import Sheet
+from lowshot.report.style import PAGE_WIDTH
+
+_CARDS = 3
+_GAP = 0.1
+
+
+@report_figure(
+    "Figure 3. Answers that the scorer rejects",
+    "Outputs that are scored wrong although people judged them right or, where nobody has judged, "
+    "although they are among their question's reference answers.",
+    section="paper",
+)
+def figure3(results: MetaVLResults) -> Figure:
+    scorer, sheet = results.presentation.scorer, Sheet()
+    accepted, disputed = (
+        [each for kinds in results.examples["datasets"].values() for each in kinds[kind]]
+        for kind in ("accepted", "disputed")
+    )
+    which = "people judged right" if accepted else "may be right"
+    y = sheet.heading(0, f"{featured_label(results)}: answers scored wrong that {which}")
+    if not (examples := accepted or disputed):
+        lack = (
+            "No example: people have accepted no rejected output, and none that is not judged "
+            "starts with one of its question's reference answers."
+        )
+        return sheet.finish(sheet.note(y, lack))
+    width = PAGE_WIDTH / _CARDS
+    bottom = max(
+        query_card(sheet, 0.03 + place * width, y, width - _GAP, example, scorer)
+        for place, example in enumerate(examples[:_CARDS])
+    )
+    note = f"↵ is a newline. Scorer: {SCORER_LABELS[scorer]}."
+    if not accepted:
+        note = (
+            "Not judged by people. Each output, cut where its answer ends, is one of its "
+            f"question's reference answers. {note}"
+        )
+    return sheet.finish(sheet.note(bottom + _GAP, note))

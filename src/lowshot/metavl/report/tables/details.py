@@ -1,0 +1,173 @@
+"""The tables that say how far MetaVL's scores can be trusted."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from lowshot.core.files import Json
+from lowshot.metavl.report.results import (
+    OFFICIAL_NOTE,
+    SCORER_LABELS,
+    MetaVLResults,
+    shown_scorers,
+)
+from lowshot.report.deviations import deviations_table
+from lowshot.report.estimates import INTERVALS_NOTE, interval_cell
+from lowshot.report.exhibit import report_table
+from lowshot.report.results import label_of
+from lowshot.report.table import Cell, Column, Row, Table
+
+_NOTES = [INTERVALS_NOTE, OFFICIAL_NOTE]
+_SCORER_COLUMNS = [Column(key, label.capitalize()) for key, label in SCORER_LABELS.items()]
+
+
+def _runs(results: MetaVLResults) -> Iterator[tuple[str, tuple[str, ...], Json]]:
+    """Each run's row key and labels, by dataset, model and shots."""
+    presentation = results.presentation
+    for dataset, model in product(presentation.datasets, presentation.models):
+        for shots in results.shots(model.key):
+            labels = (dataset.label, f"{model.label}, {shots}-shot")
+            run = results.runs[model.key, dataset.key, shots]
+            yield f"{dataset.key}/{model.key}/{shots}", labels, run | {"model": model.key}
+
+
+@report_table("Floors that need no model")
+def floors(results: MetaVLResults) -> Table:
+    presentation, found, rows = results.presentation, results.floors, []
+    shots, words = presentation.headline_shots, found["first_words"]
+    for dataset in presentation.datasets:
+        by_scorer = [found["datasets"][dataset.key][scorer] for scorer in SCORER_LABELS]
+        constants = [
+            (cell := interval_cell(each["constant"]))._replace(
+                text=f"“{each['constant']['answer']}”: {cell.text}"
+            )
+            for each in by_scorer
+        ]
+        entries = {
+            "/constant": ("Best constant answer", constants),
+            "/opening": (
+                f"Guess from the first {words} words",
+                [interval_cell(each["opening"]) for each in by_scorer],
+            ),
+        }
+        for model in results.headline_models():
+            scores = [results.score(model.key, dataset.key, shots, s) for s in SCORER_LABELS]
+            entries[model.key] = (f"{model.label}, {shots}-shot", [*map(interval_cell, scores)])
+        rows += [
+            Row(f"{dataset.key}/{key}", (dataset.label, label), cells)
+            for key, (label, cells) in entries.items()
+        ]
+    how = (
+        f"The constant is the best on the test questions among “yes no” and the "
+        f"{found['constants']} commonest training answers. The guess is the commonest training "
+        "answer to questions that open alike."
+    )
+    caption = "The models beside floors that need no model and no image: accuracy, in percent."
+    headers = ("Dataset", "Answers by")
+    return Table(caption, headers, _SCORER_COLUMNS, rows, results.run_note, [how, *_NOTES])
+
+
+@report_table("Every score")
+def intervals(results: MetaVLResults) -> Table:
+    columns = [*_SCORER_COLUMNS]
+    if any("vqa_stemmed" in scorers for scorers in results.scorers.values()):
+        columns.append(Column("vqa_stemmed", "Stemmed (not standard)"))
+    rows = [
+        Row(
+            key,
+            labels,
+            [
+                interval_cell(results.score(run["model"], run["dataset"], run["shots"], c.key), "")
+                for c in columns
+            ],
+        )
+        for key, labels, run in _runs(results)
+    ]
+    caption = "Every score with its interval: accuracy, in percent."
+    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, _NOTES)
+
+
+@report_table("Types of answer")
+def answer_types(results: MetaVLResults) -> Table:
+    shots, models, rows = results.presentation.headline_shots, results.headline_models(), []
+    for dataset in results.presentation.datasets if models else []:
+        found = [results.runs[model.key, dataset.key, shots]["answer_types"] for model in models]
+        for kind, first in found[0].items():
+            cells = [Cell(f"{first['questions']:,}"), *(interval_cell(f[kind]) for f in found)]
+            rows.append(Row(f"{dataset.key}/{kind}", (dataset.label, kind or "not given"), cells))
+    columns = [Column("/questions", "Questions"), *(Column(m.key, m.label) for m in models)]
+    caption = f"The official metric by type of answer: {shots}-shot accuracy, in percent."
+    return Table(caption, ("Dataset", "Type"), columns, rows, results.run_note, _NOTES)
+
+
+@report_table("Copying from the shots")
+def copying(results: MetaVLResults) -> Table:
+    columns = [Column("copied", "Copied"), Column("by_chance", "Expected by chance")]
+    rows = [
+        Row(key, labels, [interval_cell(run["copying"][column.key]) for column in columns])
+        for key, labels, run in _runs(results)
+        if run["shots"]
+    ]
+    caption = "How often an output, cut where its answer ends, is a shot's answer, in percent."
+    notes = ["Chance sets the same outputs against any question's shots.", INTERVALS_NOTE]
+    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes)
+
+
+def _overlap(label: str, counts: Json) -> str:
+    if counts["unknown"] == counts["images"]:
+        return f"{label}: unknown, for want of a map of its image ids (`coco_ids`)."
+    seen, images = counts["seen"], counts["images"]
+    unknown = f", and {counts['unknown']:,} are unknown" if counts["unknown"] else ""
+    return (
+        f"{label}: {seen:,} of {images:,} test images ({seen / images:.0%}) are among the training "
+        f"captions, {counts['in_validation']:,} among the validation captions{unknown}."
+    )
+
+
+@report_table("Test images seen in training")
+def audit(results: MetaVLResults) -> Table:
+    presentation, counts = results.presentation, results.audit["datasets"]
+    parts = [*product(shown_scorers(presentation.scorer), ("seen", "unseen"))]
+    found = {(run["dataset"], run["model"], run["shots"]): run for run in results.audit["runs"]}
+    rows = []
+    for dataset, model in product(presentation.datasets, results.headline_models()):
+        run = found[dataset.key, model.key, presentation.headline_shots]
+        lack = "unknown" if counts[dataset.key]["unknown"] else "none"
+        cells = [
+            interval_cell(run[kind] and run[kind][scorer], lack, counted=True)
+            for scorer, kind in parts
+        ]
+        rows.append(Row(f"{dataset.key}/{model.key}", (dataset.label, model.label), cells))
+    columns = [Column(f"{s}/{kind}", kind, SCORER_LABELS[s].capitalize()) for s, kind in parts]
+    caption = (
+        "Test images that alignment saw with their captions, and those that it did not: "
+        f"{presentation.headline_shots}-shot accuracy, in percent."
+    )
+    notes = [_overlap(label_of(presentation.datasets, key), each) for key, each in counts.items()]
+    notes.append("A model aligned on a share of the captions saw only that share of the seen ones.")
+    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes + _NOTES)
+
+
+@report_table("Do the aligned models use the image?", section="training")
+def image_check(results: MetaVLResults) -> Table:
+    rows = []
+    for model in results.presentation.models:
+        check = results.alignments[model.key]["image_check"]
+        cells = [Cell(f"{check[key]:.3f}") for key in ("right_image_loss", "other_image_loss")]
+        gap = Cell(f"{check['gap_low']:.3f} to {check['gap_high']:.3f}")
+        rows.append(Row(model.key, (model.label,), [*cells, gap]))
+    columns = [
+        Column(title, title) for title in ("Own image", "Another image", "Gap, 95% interval")
+    ]
+    caption = (
+        "Validation caption loss, in nats a token, with each caption's image and with another."
+    )
+    notes = ["A model that ignores the image has no gap."]
+    return Table(caption, ("Model",), columns, rows, results.run_note, notes)
+
+
+@report_table("Deviations from MetaVL", section="deviations")
+def deviations(results: MetaVLResults) -> Table:
+    presentation = results.presentation
+    subject = f"this run's {label_of(presentation.models, presentation.featured_model)}"
+    notes = ["For meta-training, the code is MetaICL's."]
+    return deviations_table(subject, presentation.deviations, results.run_note, notes)

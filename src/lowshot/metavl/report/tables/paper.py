@@ -1,0 +1,122 @@
+"""MetaVL's Tables 1-3."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lowshot.metavl.report.results import MetaVLResults
+from lowshot.report.estimates import interval_cell, point_cell
+from lowshot.report.exhibit import report_table
+from lowshot.report.results import NOT_JUDGED, NOT_RUN, label_of
+from lowshot.report.table import Cell, Column, Row, Table
+
+_PAPER_SHOTS = 3  # of its Tables 1 and 3
+_EVALUATIONS = {
+    "authors": "Automatic: authors' rule",
+    "matched": "Automatic: matched",
+    "vqa": "Automatic: VQA accuracy",
+    "exact": "Automatic: exact match",
+    "vqa_stemmed": "Automatic: stemmed (not standard)",
+}
+
+
+def _automatic(results: MetaVLResults, run: tuple[str, str, int], scorer: str) -> Cell:
+    if scorer not in results.scorers[run[1]]:
+        return Cell("not applicable")
+    return point_cell(results.score(*run, scorer))
+
+
+def _rows(results: MetaVLResults, runs: Sequence[tuple[str, int]]) -> list[Row]:
+    """A row for each scorer and dataset, with a cell for each (model, shots) of `runs`."""
+    leading, datasets = results.presentation.scorer, results.presentation.datasets
+    automatic = [
+        Row(
+            f"{scorer}/{dataset.key}",
+            (_EVALUATIONS[scorer], dataset.label),
+            [_automatic(results, (model, dataset.key, shots), scorer) for model, shots in runs],
+        )
+        for scorer in sorted(_EVALUATIONS, key=lambda name: name != leading)
+        for dataset in datasets
+        if scorer == "vqa" or scorer in results.scorers[dataset.key]
+    ]
+    human = [
+        Row(
+            f"human/{dataset.key}",
+            ("Human", dataset.label),
+            [
+                interval_cell(results.judged(model, dataset.key, shots), NOT_JUDGED, counted=True)
+                for model, shots in runs
+            ],
+        )
+        for dataset in datasets
+    ]
+    return automatic + human
+
+
+def _human_notes(results: MetaVLResults) -> list[str]:
+    if not results.human["cells"]:
+        return []
+    notes = ["Human cells give a 95% interval and the number of questions judged."]
+    if not (shared := results.human["agreement"]):
+        return [*notes, "No answer had a second judge."]
+    alpha = "" if shared["alpha"] is None else f" (Krippendorff's alpha {shared['alpha']:.2f})"
+    return [
+        *notes,
+        f"On the {shared['answers']:,} answers that several people judged, "
+        f"{shared['agreeing']:.0%} of pairs agree{alpha}.",
+    ]
+
+
+def _table(results: MetaVLResults, caption: str, columns: list[Column], rows: list[Row]) -> Table:
+    datasets = results.presentation.datasets
+    counts = ", ".join(f"{each.label} {results.questions[each.key]:,}" for each in datasets)
+    notes = [
+        f"Questions: {counts}.",
+        "The authors' rule is the one behind the published numbers.",
+        "VQA accuracy is the official one, and needs ten answers a question.",
+    ]
+    if any("vqa_stemmed" in scorers for scorers in results.scorers.values()):
+        notes.append("The stemmed row is VQA accuracy with a Snowball stemmer on both sides.")
+    notes += _human_notes(results)
+    return Table(caption, ("Evaluation", "Dataset"), columns, rows, results.run_note, notes)
+
+
+def _model_columns(results: MetaVLResults, models: Sequence[str]) -> tuple[list[Column], list[Row]]:
+    presentation = results.presentation
+    columns = [Column(model, label_of(presentation.models, model)) for model in models]
+    return columns, _rows(results, [(model, presentation.headline_shots) for model in models])
+
+
+def _size(results: MetaVLResults, model: str) -> Cell:
+    if model not in results.alignments:
+        return Cell(NOT_RUN)
+    millions = results.alignments[model]["language_model_parameters"] / 1e6
+    return Cell(f"{millions:.0f}" if millions >= 10 else f"{millions:.2g}", millions)
+
+
+@report_table("Table 1. MetaVL and the baselines", section="paper")
+def table1(results: MetaVLResults) -> Table:
+    models = ["frozen_a", "frozen_b", "metavl"]
+    columns, rows = _model_columns(results, models)
+    sizes = Row("size", ("LM size", "millions"), [_size(results, model) for model in models])
+    shots = results.presentation.headline_shots
+    caption = f"MetaVL and the two Frozen baselines: {shots}-shot accuracy, in percent."
+    table = _table(results, caption, columns, [sizes, *rows])
+    return replace(table, as_published=shots == _PAPER_SHOTS)
+
+
+@report_table("Table 2. Accuracy by shots", section="paper")
+def table2(results: MetaVLResults) -> Table:
+    runs = [
+        (model, shots) for model in results.swept_models() for shots in results.shots(model.key)
+    ]
+    columns = [Column(f"{m.key}/{shots}", f"{shots}-shot", m.label) for m, shots in runs]
+    rows = _rows(results, [(model.key, shots) for model, shots in runs])
+    return _table(results, "Accuracy by the number of shots, in percent.", columns, rows)
+
+
+@report_table("Table 3. Half of COCO", section="paper")
+def table3(results: MetaVLResults) -> Table:
+    shots = results.presentation.headline_shots
+    caption = f"MetaVL aligned on all and on half of the images: {shots}-shot accuracy, in percent."
+    table = _table(results, caption, *_model_columns(results, ["metavl", "metavl_half"]))
+    return replace(table, as_published=shots == _PAPER_SHOTS)

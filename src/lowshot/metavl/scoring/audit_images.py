@@ -1,0 +1,55 @@
+"""Which test images alignment saw with their captions, and the scores on the others."""
+
+from collections.abc import Mapping, Sequence, Set
+from pathlib import Path
+
+from lowshot.core.files import Json, write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import read_table
+from lowshot.metavl.data.id_maps import read_coco_ids
+from lowshot.metavl.scoring.intervals import estimate
+from lowshot.metavl.scoring.names import SCORERS
+from lowshot.metavl.scoring.predictions import read_scored, scores_of
+from lowshot.metavl.settings import AuditJob, Intervals
+
+
+def exposure(coco_ids: Mapping[str, str | None], trained: Set[str], image: str) -> str:
+    """`coco_ids` gives None for an image that is known not to be COCO's."""
+    if image not in coco_ids:
+        return "unknown"
+    return "seen" if coco_ids[image] in trained else "unseen"
+
+
+def _scores(rows: Sequence[Json], settings: Intervals) -> Json | None:
+    if not rows:
+        return None
+    return {scorer: estimate(scores_of(rows, scorer), rows, settings) for scorer in SCORERS}
+
+
+def audit_images(settings: AuditJob, job: Job) -> None:
+    trained, held_out = (
+        set(read_table(job.input("captions"), split)["image"].to_pylist())
+        for split in ("train", "validation")
+    )
+    scored, datasets, runs = read_scored(job.inputs["scored"]), {}, []
+    for dataset in settings.datasets:
+        own = {key: rows for key, rows in scored.items() if key[1] == dataset}
+        images = {row["image"] for row in next(iter(own.values()))}
+        coco_ids: Mapping[str, str | None] = {}
+        if dataset in settings.id_maps:
+            coco_ids = read_coco_ids(Path(job.options["id_maps"][dataset]))
+        elif dataset in settings.same_ids:
+            coco_ids = {image: image for image in images}
+        kind_of = {image: exposure(coco_ids, trained, image) for image in images}
+        datasets[dataset] = {
+            "images": len(images),
+            **{kind: [*kind_of.values()].count(kind) for kind in ("seen", "unseen", "unknown")},
+            "in_validation": sum(coco_ids.get(image) in held_out for image in images),
+        }
+        for (model, _, shots), rows in own.items():
+            parts = {
+                kind: _scores([row for row in rows if kind_of[row["image"]] == kind], settings)
+                for kind in ("seen", "unseen")
+            }
+            runs.append({"model": model, "dataset": dataset, "shots": shots, **parts})
+    write_json(job.outputs["audit"], {"datasets": datasets, "runs": runs})

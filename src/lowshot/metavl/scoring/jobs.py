@@ -1,0 +1,80 @@
+"""The jobs that work on saved predictions."""
+
+from dataclasses import dataclass
+
+from lowshot.core.files import Json
+from lowshot.core.planned_job import PlannedJob
+from lowshot.metavl.conditions import Conditions
+from lowshot.metavl.config import CAPTIONS, STANDARD, MetaVLConfig
+from lowshot.metavl.data.jobs import MetaVLData
+from lowshot.pipeline.entries import plain
+from lowshot.pipeline.study import stage
+
+
+@dataclass
+class ScoringJobs:
+    config: MetaVLConfig
+    data: MetaVLData
+    conditions: Conditions
+
+    @property
+    def datasets(self) -> list[str]:
+        return [*self.config.datasets]
+
+    def of_model(self, model: str, datasets: list[str]) -> PlannedJob:
+        stemmed = [name for name in datasets if self.config.datasets[name].stemmed]
+        return self._with_intervals(model=model, datasets=datasets, stemmed=stemmed)
+
+    def _with_intervals(self, **settings: object) -> PlannedJob:
+        return PlannedJob(plain(self.config.intervals) | settings)
+
+    @stage()
+    def score(self, model: str) -> PlannedJob:
+        return self.of_model(model, self.datasets)
+
+    @stage()
+    def score_floors(self) -> PlannedJob:
+        return self._with_intervals(datasets=self.datasets, **plain(self.config.floors))
+
+    @stage()
+    def weigh_claims(self) -> PlannedJob:
+        return self._with_intervals(
+            shots=self.conditions.headline_shots,
+            scorer=self.config.scorer,
+            margins=plain(self.config.margins),
+        )
+
+    @stage()
+    def audit_images(self) -> PlannedJob:
+        maps, folder = self.data.id_maps(), self.config.captions.folder
+        job = self._with_intervals(
+            datasets=self.datasets,
+            same_ids=[n for n, each in self.config.datasets.items() if each.image_folder == folder],
+            id_maps={name: each.stamp for name, each in maps.items()},
+        )
+        return PlannedJob(
+            job.settings, {"id_maps": {name: each.folder for name, each in maps.items()}}
+        )
+
+    @stage()
+    def tally_judgements(self) -> PlannedJob:
+        return self._with_intervals()
+
+    @stage()
+    def pick_examples(self) -> PlannedJob:
+        return PlannedJob(
+            plain(self.config.examples) | {"scorer": self.config.scorer},
+            options={
+                "caption_images": self.data.images(CAPTIONS).folder,
+                "question_images": self._question_images(),
+            },
+        )
+
+    @stage()
+    def pick_gallery(self) -> PlannedJob:
+        prompt = self.conditions.settings(self.datasets[0], STANDARD).prompt
+        settings = plain(self.config.gallery) | {"prompt": plain(prompt)}
+        return PlannedJob(settings, options={"question_images": self._question_images()})
+
+    def _question_images(self) -> Json:
+        return {name: self.data.images(name).folder for name in self.datasets}

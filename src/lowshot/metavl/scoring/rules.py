@@ -1,0 +1,121 @@
+"""Rules that judge a raw output against its question's answers."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import snowballstemmer
+
+from lowshot.core.files import Json
+from lowshot.metavl.scoring.vqa_metric import REFERENCES, normalise, vqa_accuracy
+
+# Outputs -> the nearest candidate answer to each.
+Matcher = Callable[[Sequence[str]], Sequence[str]]
+
+_END_OF_ANSWER = re.compile(r"\n|[.,](?![0-9])|[!?]|Question:|Answer:|Please answer")
+_STEMMER = snowballstemmer.stemmer("english")
+
+
+class Verdict(NamedTuple):
+    score: float
+    match: str | None = None  # the candidate, where matching decided
+
+
+def _settled_or_matched(
+    settled: Sequence[bool | None], texts: Sequence[str], match: Matcher
+) -> list[bool | str]:
+    """Each settled verdict as it is, and the nearest candidate for each of the others."""
+    open_texts = sorted({t for t, verdict in zip(texts, settled, strict=True) if verdict is None})
+    nearest = dict(zip(open_texts, match(open_texts), strict=True)) if open_texts else {}
+    return [
+        nearest[t] if verdict is None else verdict
+        for t, verdict in zip(texts, settled, strict=True)
+    ]
+
+
+def _authors_shortcut(output: str, gold: str) -> bool | None:
+    if gold.isdigit() and output == gold:
+        return True
+    # As substrings: "snow" and "eyes" count, and "yes no" is right for both yes and no.
+    if "yes" in output or "no" in output:
+        return gold in output
+    return None
+
+
+def authors(outputs: Sequence[str], golds: Sequence[str], match: Matcher) -> list[Verdict]:
+    """The rule behind the published numbers. It has no general exact match."""
+    texts = [output.lower().removesuffix(".") for output in outputs]
+    settled = [
+        _authors_shortcut(text, gold) if output else False
+        for output, text, gold in zip(outputs, texts, golds, strict=True)
+    ]
+    return [
+        Verdict(float(found)) if isinstance(found, bool) else Verdict(float(found == gold), found)
+        for found, gold in zip(_settled_or_matched(settled, texts, match), golds, strict=True)
+    ]
+
+
+def matched(outputs: Sequence[str], golds: Sequence[str], match: Matcher) -> list[Verdict]:
+    """The paper's description: a normalised exact match, or else the nearest candidate."""
+    texts, wanted = [*map(normalise, outputs)], [*map(normalise, golds)]
+    settled = [
+        False if not text else True if text == gold else None
+        for text, gold in zip(texts, wanted, strict=True)
+    ]
+    return [
+        Verdict(float(found))
+        if isinstance(found, bool)
+        else Verdict(float(normalise(found) == gold), found)
+        for found, gold in zip(_settled_or_matched(settled, texts, match), wanted, strict=True)
+    ]
+
+
+def first_answer(output: str) -> str:
+    """An output, cut where its answer ends."""
+    return _END_OF_ANSWER.split(output.strip(), maxsplit=1)[0].strip()
+
+
+def short_answer(output: str) -> str:
+    """An output cut and then normalised: what the official metrics expect."""
+    return normalise(first_answer(output))
+
+
+def exact(answer: str, answers: Sequence[str]) -> float:
+    """For datasets without ten answers: equal to any reference, once both are normalised."""
+    return float(bool(answer) and answer in map(normalise, answers))
+
+
+def _ten_answer_accuracy(answer: str, answers: Sequence[str]) -> float:
+    """The official code leaves unanimous references as they are: "none" would miss its own "0"."""
+    unanimous = len({reference.strip() for reference in answers}) == 1
+    return vqa_accuracy(answer, [*map(normalise, answers)] if unanimous else answers)
+
+
+@cache
+def _stemmed(answer: str) -> str:
+    return " ".join(_STEMMER.stemWords(normalise(answer).split()))
+
+
+def stemmed_accuracy(answer: str, answers: Sequence[str]) -> float:
+    """Snowball on both sides. Not OK-VQA's standard stemming, which needs WordNet's files."""
+    return vqa_accuracy(_stemmed(answer), [*map(_stemmed, answers)])
+
+
+def score_outputs(
+    outputs: Sequence[str], questions: Sequence[Json], match: Matcher, stemmed: bool = False
+) -> dict[str, list[Verdict]]:
+    """Raw outputs to one dataset's questions, under every scorer that applies to it."""
+    golds = [question["answer"] for question in questions]
+    rules: dict[str, Callable[[str, Sequence[str]], float]] = {"exact": exact}
+    if all(len(question["answers"]) == REFERENCES for question in questions):
+        rules = {
+            "vqa": _ten_answer_accuracy,
+            **({"vqa_stemmed": stemmed_accuracy} if stemmed else {}),
+        }
+    cut = [(short_answer(o), q["answers"]) for o, q in zip(outputs, questions, strict=True)]
+    return {
+        "authors": authors(outputs, golds, match),
+        "matched": matched(outputs, golds, match),
+        **{name: [Verdict(rule(*each)) for each in cut] for name, rule in rules.items()},
+    }

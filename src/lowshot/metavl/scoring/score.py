@@ -1,0 +1,58 @@
+"""Scoring one model's saved predictions by every rule."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from lowshot.core.files import Json, read_json, read_json_lines, write_json, write_json_lines
+from lowshot.core.job import Job
+from lowshot.metavl.scoring.copying import copying
+from lowshot.metavl.scoring.intervals import estimate
+from lowshot.metavl.scoring.matching import Embedder
+from lowshot.metavl.scoring.predictions import grouped, scores_of
+from lowshot.metavl.scoring.rules import score_outputs
+from lowshot.metavl.settings import Intervals, ScoreJob
+
+
+def score_predictions(settings: ScoreJob, job: Job) -> list[Json]:
+    """Each prediction, with its score and matched candidate under each scorer."""
+    embedder = Embedder(str(job.input("embedder").parent))
+    candidates = dict(zip(settings.datasets, map(read_json, job.inputs["candidates"]), strict=True))
+    scored = []
+    for rows in map(read_json_lines, job.inputs["predictions"]):
+        dataset = rows[0]["dataset"]
+        match = partial(embedder.nearest, candidates[dataset]["candidates"])
+        outputs = [row["prediction"] for row in rows]
+        verdicts = score_outputs(outputs, rows, match, dataset in settings.stemmed)
+        scored += [
+            {
+                "model": settings.model,
+                **row,
+                "scores": {name: found[index].score for name, found in verdicts.items()},
+                "matches": {name: found[index].match for name, found in verdicts.items()},
+            }
+            for index, row in enumerate(rows)
+        ]
+    return scored
+
+
+def summarise(rows: Sequence[Json], settings: Intervals) -> Json:
+    """Of one dataset at one shot count, under one condition."""
+    first = rows[0]
+    kinds = sorted(grouped(rows, "answer_type").items())
+    return {
+        **{field: first[field] for field in ("dataset", "condition", "shots")},
+        "scores": {
+            scorer: estimate(scores_of(rows, scorer), rows, settings) for scorer in first["scores"]
+        },
+        "answer_types": {
+            kind: estimate(scores_of(part, "vqa"), part, settings) for (kind,), part in kinds
+        },
+        "copying": copying(rows, settings) if first["shots"] else None,
+    }
+
+
+def score(settings: ScoreJob, job: Job) -> None:
+    scored = score_predictions(settings, job)
+    runs = [summarise(rows, settings) for rows in grouped(scored, "dataset", "shots").values()]
+    write_json_lines(job.outputs["scored"], scored)
+    write_json(job.outputs["scores"], {"model": settings.model, "runs": runs})

@@ -1,0 +1,77 @@
+"""What can be scored with no model and no image."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from lowshot.core.files import Json, read_json, write_json
+from lowshot.core.job import Job
+from lowshot.metavl.predict.shots import QuestionSet
+from lowshot.metavl.scoring.intervals import estimate
+from lowshot.metavl.scoring.matching import Embedder
+from lowshot.metavl.scoring.names import SCORERS, applicable
+from lowshot.metavl.scoring.rules import Matcher, score_outputs
+from lowshot.metavl.settings import FloorsJob
+
+# Right for every yes-or-no question under the authors' rule.
+BOTH = "yes no"
+# An opening with fewer training questions than this tells too little.
+_FEWEST_QUESTIONS = 5
+
+
+class OpeningPrior:
+    """The commonest training answer to a question's first words, or to fewer if those are rare."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]], words: int) -> None:
+        self._words = words
+        self._answers: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+        for question, answer in pairs:
+            for opening in self._openings(question):
+                self._answers[opening][answer] += 1
+
+    def _openings(self, question: str) -> list[tuple[str, ...]]:
+        words = tuple(re.findall(r"\w+", question.lower())[: self._words])
+        return [words[:length] for length in range(len(words), -1, -1)]
+
+    def answer(self, question: str) -> str:
+        known = (self._answers[opening] for opening in self._openings(question))
+        counts = next((c for c in known if c.total() >= _FEWEST_QUESTIONS), self._answers[()])
+        return counts.most_common(1)[0][0]
+
+
+def floors(
+    questions: QuestionSet, candidates: Sequence[str], match: Matcher, settings: FloorsJob
+) -> Json:
+    """By scorer, each floor's score."""
+    test = questions.test
+
+    def scored(outputs: Sequence[str]) -> dict[str, list[float]]:
+        found = score_outputs(outputs, test, match)
+        return {name: [v.score for v in found[applicable(name, found)]] for name in SCORERS}
+
+    training = (questions.pool[column].to_pylist() for column in ("question", "answer"))
+    prior = OpeningPrior(zip(*training, strict=True), settings.first_words)
+    by_opening = scored([prior.answer(row["question"]) for row in test])
+    constants = {
+        answer: scored([answer] * len(test)) for answer in [*candidates[: settings.constants], BOTH]
+    }
+    found = {}
+    for scorer in SCORERS:
+        best = max(constants, key=lambda answer: sum(constants[answer][scorer]))
+        found[scorer] = {
+            "constant": estimate(constants[best][scorer], test, settings) | {"answer": best},
+            "opening": estimate(by_opening[scorer], test, settings),
+        }
+    return found
+
+
+def score_floors(settings: FloorsJob, job: Job) -> None:
+    embedder, found = Embedder(str(job.input("embedder").parent)), {}
+    files = zip(settings.datasets, job.inputs["questions"], job.inputs["candidates"], strict=True)
+    for dataset, questions, candidates_file in files:
+        candidates = read_json(candidates_file)["candidates"]
+        match = partial(embedder.nearest, candidates)
+        found[dataset] = floors(QuestionSet(questions), candidates, match, settings)
+    limits = {"constants": settings.constants, "first_words": settings.first_words}
+    write_json(job.outputs["floors"], limits | {"datasets": found})

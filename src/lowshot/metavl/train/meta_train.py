@@ -1,0 +1,79 @@
+"""Meta-training a language model to learn in context, as MetaICL's direct method does."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import torch
+from torch import Tensor
+
+from lowshot.core.files import write_json
+from lowshot.core.job import Job
+from lowshot.core.parquet import Rows, read_table
+from lowshot.core.streams import derive_seed
+from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel, Tokenizer
+from lowshot.metavl.settings import MetaTrain
+from lowshot.metavl.train.episodes import Episode, Episodes
+from lowshot.training.adam import Adam
+from lowshot.training.checkpoint import Checkpoint
+from lowshot.training.devices import Compute
+from lowshot.training.loop import Schedule, Trainer
+from lowshot.training.recompute import recompute_blocks
+from lowshot.training.weights import save_weights
+
+
+@dataclass
+class EpisodeObjective:
+    """The mean loss on each episode's last output, averaged over the episodes."""
+
+    model: LanguageModel
+    episodes: Episodes
+
+    def batch(self, step: int) -> list[Episode]:
+        episodes = [*map(self.episodes.episode, self.episodes.queries(step))]
+        # Like lengths side by side need less padding.
+        return sorted(episodes, key=lambda episode: len(episode.context) + len(episode.output))
+
+    def summed_loss(self, examples: Sequence[Episode]) -> Tensor:
+        unscored = [[NO_TARGET] * len(context) + output for context, output in examples]
+        tokens = self.model.pad([context + output for context, output in examples])
+        targets = self.model.pad(unscored, NO_TARGET)[:, 1:]
+        losses = self.model.token_losses(self.model.embed(tokens[:, :-1]), targets)
+        counts = (targets != NO_TARGET).sum(dim=1)
+        return (losses / counts.repeat_interleave(counts).to(losses.device)).sum()
+
+    def weight(self, examples: Sequence[Episode]) -> float:
+        return len(examples)
+
+
+def episode_trainer(
+    model: LanguageModel, episodes: Episodes, compute: Compute, checkpoint: Checkpoint
+) -> Trainer[Episode]:
+    settings = episodes.settings
+    if compute.execution.gradient_checkpointing:
+        recompute_blocks(model)
+    return Trainer(
+        model,
+        EpisodeObjective(model, episodes),
+        Adam((model.parameters(), settings.learning_rate), betas=settings.betas),
+        Schedule(settings.steps, decay_steps=settings.steps, clip_norm=settings.clip_norm),
+        compute,
+        checkpoint,
+    )
+
+
+def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
+    torch.manual_seed(derive_seed(settings.seed, "meta_train"))
+    folder = job.input("language_model").parent
+    model = LanguageModel.load(folder).to(compute.device)
+    model.require_fit(
+        settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
+    )
+    rows = Rows(read_table(job.input("tasks")))
+    episodes = Episodes(rows, settings, Tokenizer(folder).encode)
+    history = episode_trainer(model, episodes, compute, Checkpoint.of(job, compute.processes)).run()
+    if not compute.processes.is_main:
+        return
+    save_weights(job.outputs["weights"], model, job.settings)
+    first_batch = map(episodes.members, episodes.queries(0))
+    shortest = min(first_batch, key=lambda members: sum(len(row["input"]) for row in members))
+    write_json(job.outputs["metrics"], {**asdict(history), "example": shortest})

@@ -1,0 +1,84 @@
+"""A study's tables and figures, and what they are told of the run."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
+from lowshot.pipeline.study import Study
+from lowshot.report.exhibit import Exhibit, Kind
+from lowshot.report.results import Results
+
+
+def _modules(name: str) -> Iterator[ModuleType]:
+    try:
+        module = importlib.import_module(name)
+    except (ImportError, NameError, SyntaxError, TypeError) as error:
+        raise LowshotError(f"{name} cannot be loaded: {error}") from error
+    yield module
+    for inner in pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}."):
+        yield from _modules(inner.name)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    study: Study[Any]
+    name: str  # its files start with it
+    label: str
+    title: str
+    # The module or package in which its tables and figures are looked for.
+    package: str
+    summary: str = ""
+    results: type[Results] = Results
+    # What `results` is told of the config, beside the run's name and scale.
+    facts: Callable[[], Json] = dict
+    # Keys of its RESULT_FILES in the rules: for all its tables and figures, and for the page alone.
+    inputs: Sequence[str] = ()
+    page_inputs: Sequence[str] = ()
+    templates: Path | None = None  # the folder of what its `page_sections` include
+
+    @cached_property
+    def presentation(self) -> Json:
+        return self.facts() | {
+            "run": self.study.workspace.config.run,
+            "generated_data": self.study.has_generated_data(),
+            "paper_settings": not self.study.departures(),
+        }
+
+    @cached_property
+    def _declared(self) -> list[Exhibit]:
+        """Found only when asked for, so that a broken figure cannot fail a queued training."""
+        found: dict[str, Exhibit] = {}
+        for module in _modules(self.package):
+            for value in vars(module).values():
+                if isinstance(exhibit := getattr(value, "exhibit", None), Exhibit):
+                    other = found.setdefault(exhibit.name, exhibit)
+                    if other is not exhibit:
+                        raise LowshotError(
+                            f"{other.file} and {exhibit.file} both define {exhibit.name}. The "
+                            "function's name is the file's, so rename one."
+                        )
+        return sorted(found.values(), key=Exhibit.place)
+
+    def exhibits(self, kind: Kind | None = None) -> dict[str, Exhibit]:
+        """Those that this run has, by name, in the order of the page."""
+        return {
+            each.name: each
+            for each in self._declared
+            if kind in (None, each.kind) and (not each.when or self.presentation[each.when])
+        }
+
+    def stems(self, kind: Kind) -> list[str]:
+        """Their files' names, without folder or suffix."""
+        return [f"{self.name}_{name}" for name in self.exhibits(kind)]
+
+    def inputs_of(self, name: str | None = None) -> list[str]:
+        """Of one table or figure, or else of all the tables."""
+        exhibits = [self.exhibits()[name]] if name else self.exhibits("table").values()
+        return [*dict.fromkeys([*self.inputs, *(key for each in exhibits for key in each.inputs)])]

@@ -1,1 +1,0 @@
-"""One module a figure of the papers, each with a `draw` function."""

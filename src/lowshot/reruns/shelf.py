@@ -1,0 +1,99 @@
+"""Holding on to a finished result while Snakemake deletes it to run its job again.
+
+It does so after a change of settings that may be a slip; downstream of any job that ran, even if
+that job's output came out the same; and to a job that finished after Snakemake itself was killed.
+The shelf has the result until another has been accepted. A protected stage's is then kept for good.
+"""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from lowshot.core.digests import content_id
+from lowshot.core.job import Job
+from lowshot.reruns import kept
+
+_SUFFIX = ".previous"
+
+
+def record_behind(folder: Path) -> Path | None:
+    """The record whose shelf this hidden folder is, if it is one."""
+    return folder.with_name(f"{folder.stem[1:]}.json") if folder.suffix == _SUFFIX else None
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)  # which takes no room
+    except OSError:  # some network and removable disks have none
+        shutil.copyfile(source, target)
+
+
+class Shelf:
+    """One job's. Its files go by their outputs' keys, since two may have one name."""
+
+    def __init__(self, outputs: Mapping[str, Path], protected: bool) -> None:
+        self._outputs, self._record, self._protected = outputs, outputs["record"], protected
+        self.folder = self._record.with_name(f".{self._record.stem}{_SUFFIX}")
+        self._forced = self.folder / ".forced"
+
+    def _is_in_place(self) -> bool:
+        return all(path.exists() for path in self._outputs.values())
+
+    def _place_for(self, record: Path) -> Path | None:
+        return kept.place_for(self._record, record) if self._protected else None
+
+    def release(self) -> None:
+        """Empty the shelf, if the job has a result. From then on, deleting that deletes it."""
+        if not (self.folder.exists() and self._is_in_place()):
+            return
+        self._forced.unlink(missing_ok=True)
+        place = self._place_for(self.folder / "record")
+        if place and place != self._place_for(self._record):
+            kept.move(self.folder, place)
+        else:
+            shutil.rmtree(self.folder)
+
+    def set_aside(self) -> None:
+        """Shelve the result that is in place, if there is one."""
+        if not self._is_in_place():
+            return
+        self.release()
+        self.folder.mkdir()  # even if it stays empty, it tells that a result may be gone
+        if all(path.is_file() and not path.is_symlink() for path in self._outputs.values()):
+            for name, path in self._outputs.items():
+                _link(path, self.folder / name)
+
+    @property
+    def forced(self) -> bool:
+        """Whether the user wants the result made again, however like it an earlier one is."""
+        return self._forced.exists()
+
+    def force(self, wanted: bool) -> None:
+        if wanted:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._forced.touch()
+        else:
+            self._forced.unlink(missing_ok=True)
+
+    def restore(self, job: Job) -> bool:
+        """Whether an earlier result of this very job was found, and is now in place."""
+        for path in self._outputs.values():
+            if not path.is_dir():
+                path.unlink(missing_ok=True)
+        folders = [self.folder, *([kept.place_of(job)] if self._protected else [])]
+        for folder in () if self.forced else folders:
+            if self._holds_result_of(job, folder):
+                for name, path in self._outputs.items():
+                    _link(folder / name, path)
+                return True
+        return False
+
+    def _holds_result_of(self, job: Job, folder: Path) -> bool:
+        files = {name: folder / name for name in self._outputs}
+        if not all(path.exists() for path in files.values()):
+            return False
+        record = kept.read_if_whole(files.pop("record"))
+        if not record or (record["identity"], record["choices"]) != (job.identity, job.choices):
+            return False
+        recorded = {name: [*ids.values()] for name, ids in record["outputs"].items()}
+        return recorded == {name: [content_id(path)] for name, path in files.items()}

@@ -1,0 +1,1 @@
+"""The paper's classifier, from labelled texts to its test accuracy."""

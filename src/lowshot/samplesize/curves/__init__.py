@@ -1,0 +1,1 @@
+"""The paper's learning curves, and their fits."""

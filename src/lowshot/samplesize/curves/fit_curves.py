@@ -1,0 +1,41 @@
+"""Fitting one of the run's own curves, by the paper's methods and by the forecaster."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lowshot.core.files import Json, read_json, write_json
+from lowshot.forecaster.answers import forecast
+from lowshot.samplesize.curves.accuracies import read_accuracies
+from lowshot.samplesize.curves.fits import fit_runs
+from lowshot.samplesize.settings import FitJob
+
+
+def forecast_from(fits: Json, pilot: str) -> Json:
+    """The forecaster, on the points that the paper's functions are fitted to and tested on."""
+    seen, tested = (
+        [point for point in fits["points"] if point["percent"] in percents]
+        for percents in (fits["pilots"][pilot], fits["test_percents"])
+    )
+    runs = [(point["size"], accuracy) for point in seen for accuracy in point["runs"]]
+    fitted = forecast(*zip(*runs, strict=True), chance=fits["majority_accuracy"])
+    measured = np.array([point["accuracy"] for point in tested])
+    at = fitted.columns([point["size"] for point in tested])
+    onward = fitted.columns(np.linspace(seen[-1]["size"], fits["pool_size"], 100))
+    return {
+        "mae": float(np.abs(at["score"] - measured).mean()),
+        "last_value_mae": float(np.abs(seen[-1]["accuracy"] - measured).mean()),
+        "covered": int(np.sum((at["low"] <= measured) & (measured <= at["high"]))),
+        "width": float(np.mean(at["high"] - at["low"])),
+        "warnings": fitted.warnings,
+        "curve": {name: values.tolist() for name, values in onward.items()},
+    }
+
+
+def fit_curves(settings: FitJob, metrics: Sequence[Path], table: Path | None, output: Path) -> None:
+    """From the classifiers' `metrics`, or else from a `table` of measured accuracies."""
+    runs = read_accuracies(table, settings) if table else [*map(read_json, metrics)]
+    fits = fit_runs(settings, runs, given=bool(table))
+    forecaster = {pilot: forecast_from(fits, pilot) for pilot in fits["pilot_ends"]}
+    write_json(output, fits | {"forecaster": forecaster})

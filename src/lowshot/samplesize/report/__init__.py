@@ -1,0 +1,1 @@
+"""The sample-size paper's chapter of the report."""

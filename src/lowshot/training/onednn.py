@@ -1,0 +1,136 @@
+"""Matrix products on an x86 CPU through oneDNN, which torch ships but does not use for fp32.
+
+Its default, MKL, reaches a third of an AMD CPU's peak on a few rows, and four fifths on many.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_AVAILABLE = (
+    torch.backends.mkldnn.is_available()
+    and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+_CPU_INFO = Path("/proc/cpuinfo")
+# There MKL is a third faster on weights that change, as those cannot be laid out beforehand.
+_ON_INTEL = _CPU_INFO.exists() and "GenuineIntel" in _CPU_INFO.read_text()
+# With fewer weights, a call costs more than it saves.
+_MIN_WEIGHTS = 2**17
+_TYPICAL_ROWS = 256
+_FIRST_LAYERS = {"GPT2MLP": "c_fc", "GPTJMLP": "fc_in"}
+
+
+def _product(
+    rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False
+) -> Tensor:
+    """rows @ weight.T + bias."""
+    after, form = ("gelu", "tanh") if gelu else ("none", "")
+    found: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, after, [], form)
+    return found
+
+
+def _suits(rows: Tensor, weight: Tensor) -> bool:
+    return (
+        _AVAILABLE
+        and weight.is_cpu
+        and rows.dtype == weight.dtype == torch.float32
+        and weight.numel() >= _MIN_WEIGHTS
+        and not (_ON_INTEL and weight.requires_grad)
+        and rows.numel() > 0
+        and not torch.is_autocast_enabled("cpu")
+        and not torch.compiler.is_compiling()
+    )
+
+
+class Layouts:
+    """Copies of one frozen weight, laid out for the kernel, each made on its first use."""
+
+    def __init__(self) -> None:
+        self._copies: dict[bool, Tensor] = {}
+        self._made_from: tuple[int, int] | None = None
+
+    def of(self, weight: Tensor, transposed: bool) -> Tensor:
+        if self._made_from != (state := (weight.data_ptr(), weight._version)):
+            self._copies, self._made_from = {}, state
+        if transposed not in self._copies:
+            plain = (weight.t() if transposed else weight).detach()
+            self._copies[transposed] = torch.ops.mkldnn._reorder_linear_weight(plain, _TYPICAL_ROWS)
+        return self._copies[transposed]
+
+
+def _laid_out(weight: Tensor, layouts: Layouts | None, transposed: bool = False) -> Tensor:
+    if layouts and not weight.requires_grad:
+        return layouts.of(weight, transposed)
+    return weight.t() if transposed else weight
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None, layouts: Layouts | None
+    ) -> Tensor:
+        ctx.save_for_backward(rows if ctx.needs_input_grad[1] else None, weight)
+        ctx.layouts = layouts
+        return _product(rows, _laid_out(weight, layouts), bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (rows, weight), (of_rows, of_weight, of_bias, _) = ctx.saved_tensors, ctx.needs_input_grad
+        flat = gradient.reshape(-1, gradient.shape[-1])
+
+        def weight_gradient() -> Tensor:
+            """With the weight's own strides, or autograd would copy it."""
+            inputs = rows.reshape(len(flat), -1)
+            if weight.is_contiguous():
+                return _product(flat.t(), inputs.t())
+            return _product(inputs.t(), flat.t()).t()
+
+        return (
+            _product(gradient, _laid_out(weight, ctx.layouts, True)) if of_rows else None,
+            weight_gradient() if of_weight else None,
+            flat.sum(dim=0) if of_bias else None,
+            None,
+        )
+
+
+def linear(
+    rows: Tensor, weight: Tensor, bias: Tensor | None = None, layouts: Layouts | None = None
+) -> Tensor:
+    """As torch's `linear`, which serves every other device and precision."""
+    if not _suits(rows, weight):
+        return nn.functional.linear(rows, weight, bias)
+    found: Tensor = _Linear.apply(rows, weight, bias, layouts)
+    return found
+
+
+@dataclass
+class _Forward:
+    layer: Any
+    layouts: Layouts | None
+    then_gelu: bool = False
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        weight, bias = self.layer.weight, self.layer.bias
+        weight = weight if isinstance(self.layer, nn.Linear) else weight.t()
+        if self.then_gelu and _suits(rows, weight) and not torch.is_grad_enabled():
+            return _product(rows, _laid_out(weight, self.layouts), bias, gelu=True)
+        found = linear(rows, weight, bias, self.layouts)
+        return nn.functional.gelu(found, approximate="tanh") if self.then_gelu else found
+
+
+def use_onednn(network: nn.Module, keep_layouts: bool = True) -> None:
+    """In all its linear layers. Layouts take a frozen weight's memory once or twice again."""
+    for layer in network.modules():
+        # GPT-2's Conv1D is a linear layer whose weight is stored transposed.
+        is_linear = type(layer) is nn.Linear or type(layer).__name__ == "Conv1D"
+        if is_linear and "forward" not in vars(layer):
+            layer.forward = _Forward(layer, Layouts() if keep_layouts else None)
+    # transformers spells GPT-2's and GPT-J's activation out in eight passes over memory.
+    for mlp in [*network.modules()]:
+        if type(mlp).__name__ in _FIRST_LAYERS and type(mlp.act).__name__ == "NewGELUActivation":
+            getattr(mlp, _FIRST_LAYERS[type(mlp).__name__]).forward.then_gelu = True
+            mlp.act = nn.Identity()

@@ -1,0 +1,139 @@
+"""What the released code made, under this code: the lock, and a miniature of an upgrade."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from golden_numbers import differences, numbers_of, protected_stages, read_stored
+from golden_run import RELEASE, RUN, TARGETS, checkout_of, write_inputs
+from PIL import Image
+from update_lock import updated
+
+from lowshot.core.files import read_json, write_json
+from lowshot.reruns.revisions import Accepted, locked_changes, revision
+
+SCORES = f"{RUN}/score/metavl/scores.json"
+TRAININGS = ["meta_train/base", "align/frozen_b", "train_classifier/sst2/50/0"]
+# The released fingerprints leave this module out, so the fault changes none of them.
+KILL = """
+Progress.update = lambda self, done, detail="": done == 3 and __import__("os")._exit(9)
+"""
+CACHE_KEYS = """
+import asyncio, atexit
+from snakemake.caching.hash import ProvenanceHashMap
+
+@atexit.register
+def print_keys():
+    for job in workflow.dag.jobs:
+        if job.rule.cache:
+            print("key", job.output[0], asyncio.run(ProvenanceHashMap().get_provenance_hash(job)))
+"""
+
+
+@pytest.fixture(scope="module")
+def golden_inputs(tmp_path_factory):
+    return write_inputs(tmp_path_factory.mktemp("inputs"))
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory, golden_inputs):
+    try:
+        checkout = checkout_of(RELEASE, tmp_path_factory.mktemp("released"), golden_inputs)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("this copy lacks the git history that has the released code")
+    checkout.snakemake(*TARGETS, SCORES)
+    return checkout
+
+
+def with_results(commit, earlier, folder, inputs):
+    checkout = checkout_of(commit, folder, inputs)
+    for name in ("results", ".snakemake"):
+        shutil.copytree(earlier.folder / name, folder / name)
+    return checkout
+
+
+@pytest.fixture
+def upgraded(released, golden_inputs, tmp_path):
+    return with_results(None, released, tmp_path, golden_inputs)
+
+
+def problems(folder, stages):
+    stored, found = read_stored(), numbers_of(folder)
+    return {s: found_ for s in stages if (found_ := [*differences(stored[s], found.get(s))])}
+
+
+def test_the_lock_lists_the_present_code_of_every_protected_stage():
+    stored = {stage: numbers["code"] for stage, numbers in read_stored().items()}
+    present = protected_stages()
+    assert {c["stage"]: c["code"] for c in locked_changes()} == present, "Run `make lock`."
+    assert {stage: revision(stage, code) for stage, code in present.items()} == stored
+
+
+def test_every_protected_stage_gives_the_stored_numbers(golden_inputs, tmp_path):
+    checkout_of(None, tmp_path, golden_inputs).snakemake(*TARGETS)
+    assert problems(tmp_path, protected_stages()) == {}
+
+
+def test_the_lock_moves_only_for_a_stage_that_agrees_or_is_corrected():
+    def stage(code, loss):
+        return {"code": code, "files": {"metrics": {"digest": "", "numbers": [loss]}}}
+
+    stored = {name: stage("first", 1) for name in ("same", "off", "mended", "after")}
+    locked = dict.fromkeys(stored, "old")
+    present = dict.fromkeys([*stored, "unrun"], "new") | {"after": "old"}
+    found = {name: stage("", 1.001) for name in stored} | {"same": stage("", 1.00001)}
+    numbers, locked, refused = updated(stored, locked, present, found, corrected=["mended"])
+    assert locked == {"same": "new", "off": "old", "mended": "new", "after": "old"}
+    assert numbers == stored | {"mended": stage("new", 1.001), "after": stage("first", 1.001)}
+    assert [*refused] == ["off", "unrun"]
+    assert "after" in updated(stored, locked, present, found, corrected=[])[2]
+
+
+def test_a_change_accepted_under_the_released_code_is_still_accepted(tmp_path):
+    (change,) = [each for each in locked_changes() if each["stage"] == "align"]
+    earlier = {"stage": "align", "code": change["counts_as"], "counts_as": "older still"}
+    write_json(tmp_path / "accepted.json", {"changes": [earlier]})
+    assert Accepted(tmp_path).counts_as("align", change["code"]) == "older still"
+
+
+def test_a_released_run_verifies_opens_and_plans_no_training(upgraded):
+    assert upgraded.planned(*TARGETS, SCORES) == {"score": 1}
+    findings = json.loads(upgraded.lowshot("verify", RUN, "--json"))["findings"]
+    assert [(each["status"], each["job"]) for each in findings] == [("outdated", "score metavl")]
+    assert "distinct answers" in upgraded.lowshot("judge", RUN)
+    Image.new("RGB", (64, 48), "red").save(upgraded.folder / "photo.jpg")
+    assert '"answer"' in upgraded.lowshot("ask", RUN, "photo.jpg", "What?", "--json")
+
+
+def test_a_users_own_edit_still_reruns(upgraded):
+    with upgraded.appended("src/lowshot/metavl/train/align.py", "\nEDITED = 1\n"):
+        assert upgraded.planned(*TARGETS) == {"align": 2, "predict": 3}
+        assert "align metavl: its code changed" in upgraded.lowshot("verify", RUN, succeeds=False)
+
+
+def test_a_released_checkpoint_resumes_even_after_a_slip(released, golden_inputs, tmp_path):
+    old = with_results(RELEASE, released, tmp_path / "old", golden_inputs)
+    records = [f"{RUN}/{job}/record.json" for job in TRAININGS]
+    with old.appended("src/lowshot/core/progress.py", KILL):
+        old.snakemake(*records, "--force", "--keep-going", succeeds=False)
+    new = with_results(None, old, tmp_path / "new", golden_inputs)
+    new.snakemake(records[2], config={"samplesize": {"training": {"learning_rate": 0.01}}})
+    new.snakemake(*records)
+    for job in TRAININGS:
+        assert "Resuming after step 2" in (new.folder / RUN / "logs" / f"{job}.log").read_text()
+    assert problems(new.folder, ["meta_train", "align", "train_classifier"]) == {}
+    assert read_json(new.folder / records[0])["version"] != "0.1.0"
+
+
+@pytest.mark.usefixtures("released")
+def test_the_keys_of_a_released_cache_still_hold(golden_inputs, tmp_path):
+    def keys(commit):
+        checkout = checkout_of(commit, tmp_path / str(commit), golden_inputs)
+        checkout.environment["SNAKEMAKE_OUTPUT_CACHE"] = str(tmp_path)
+        with checkout.appended("Snakefile", CACHE_KEYS):
+            output = checkout.snakemake(*TARGETS, "--dry-run", "--cache")
+        return sorted(line for line in output.splitlines() if line.startswith("key "))
+
+    assert len(earlier := keys(RELEASE)) == 10
+    assert keys(None) == earlier

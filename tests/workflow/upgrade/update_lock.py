@@ -1,0 +1,72 @@
+"""`make lock`: declare that changed code gives the released results, if the golden run agrees."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from configs import ROOT
+from golden_numbers import differences, numbers_of, protected_stages, read_stored, write_stored
+from golden_run import TARGETS, checkout_of, write_inputs
+
+from lowshot.core.files import write_json
+from lowshot.reruns.revisions import LOCK, locked_changes
+
+
+def golden_numbers(commit):
+    with tempfile.TemporaryDirectory() as name:
+        inputs = write_inputs(Path(name, "inputs"))
+        checkout = checkout_of(commit, Path(name), inputs)
+        checkout.snakemake(*TARGETS)
+        return numbers_of(checkout.folder)
+
+
+def updated(stored, locked, present, found, corrected):
+    """The numbers to store, each stage's locked fingerprint, and why any stage was refused.
+
+    `locked` and `present` map stages to fingerprints.
+    """
+    stored, locked, refused = dict(stored), dict(locked), {}
+    for stage, fingerprint in present.items():
+        if stage in found and (stage in corrected or stage not in stored):
+            stored[stage] = found[stage] | {"code": fingerprint}
+        elif stage in found and corrected and locked.get(stage) == fingerprint:
+            # The same code, whose inputs a correction may have changed.
+            stored[stage] = found[stage] | {"code": stored[stage]["code"]}
+        elif problems := [*differences(stored.get(stage), found.get(stage))]:
+            refused[stage] = problems
+            continue
+        locked[stage] = fingerprint
+    return stored, locked, refused
+
+
+def main():
+    present, parser = protected_stages(), argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--corrected", nargs="+", default=[], choices=present, metavar="STAGE",
+        help="stages whose earlier results were wrong, and that users must run again",
+    )  # fmt: skip
+    parser.add_argument(
+        "--numbers-from", metavar="COMMIT", help="first store that commit's numbers afresh"
+    )
+    asked, stored = parser.parse_args(), read_stored()
+    newest = (ROOT / "CHANGELOG.md").read_text().split("\n## ")[1]
+    if unnamed := [stage for stage in asked.corrected if f"`{stage}`" not in newest]:
+        sys.exit(f"Say first in CHANGELOG.md that `{unnamed[0]}` runs again, and why.")
+    if asked.numbers_from:
+        for stage, numbers in golden_numbers(asked.numbers_from).items():
+            if stored.get(stage, numbers)["code"] == numbers["code"]:  # not corrected since
+                stored[stage] = numbers
+    locked = {change["stage"]: change["code"] for change in locked_changes()}
+    stored, now, refused = updated(stored, locked, present, golden_numbers(None), asked.corrected)
+    write_stored(stored)
+    changes = [{"stage": s, "code": now[s], "counts_as": stored[s]["code"]} for s in sorted(now)]
+    write_json(LOCK, {"changes": changes})
+    print("Locked anew:", ", ".join(s for s in now if now[s] != locked.get(s)) or "nothing")
+    for stage, problems in refused.items():
+        print(f"Not locked: {stage}", *problems, sep="\n  ")
+    sys.exit(bool(refused))
+
+
+if __name__ == "__main__":
+    main()
