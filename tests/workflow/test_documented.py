@@ -10,21 +10,20 @@ import pytest
 import yaml
 from checkout import Checkout
 from configs import ROOT
-from miniature import one_curve
+from manual import blocks
 from PIL import Image
 
 from lowshot import __version__
-from lowshot.core.files import read_json
-from lowshot.pipeline.config import merged
 
-PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "config/README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 NAMES = [str(page.relative_to(ROOT)) for page in PAGES]
 # These need a person's file or another program. Other tests stand in for those.
 ELSEWHERE = ("lowshot judge results/demo --take", "rsync ", "export ", "tensorboard ", "cd ")
-
-
-def blocks(page, language):
-    return re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def commands(page):
@@ -82,6 +81,7 @@ def run_snakemake(words, checkout):
     )
     only_fits = mine.get("papers") == ["samplesize"]
     real = (files == {"test.yaml"} and "--directory" not in words) or only_fits
+    real = real and "--dry-run" not in words
     checkout.command("snakemake", *words[1:], *["--dry-run"] * (not real))
 
 
@@ -156,27 +156,3 @@ def test_the_rule_graph_has_the_real_rules_and_only_real_edges(tmp_path):
     # A permit stands between the check and the trainings, and Snakemake leaves that edge out.
     left_out = {*names.values()} - {name for edge in drawn for name in edge}
     assert left_out <= {"all", "evidence", "allow_training", "check_prompts"}
-
-
-def test_the_documented_curve_function_reaches_the_tables(tmp_path, tiny, archives):
-    page = ROOT / "docs/extending.md"
-    bring_files(page, tmp_path)
-    datasets = {"imdb": {"accuracies": "runs.csv"}}
-    checkout = Checkout(
-        tmp_path, merged(one_curve(tiny, archives), {"samplesize": {"datasets": datasets}})
-    )
-    files = [
-        f"results/mini/{name}"
-        for name in ("tables/samplesize_table3.md", "figures/samplesize_figure1.png")
-    ]
-    with checkout.appended("src/lowshot/samplesize/curves/functions.py", blocks(page, "python")[0]):
-        checkout.snakemake(*files)
-    assert "| LOG " in (tmp_path / files[0]).read_text()
-    fits = read_json(tmp_path / "results/mini/fit_curves/imdb/fits.json")["fits"]
-    errors = [
-        fit["mae"]
-        for fit in fits
-        if (fit["function"], fit["optimizer"]) == ("LOG", "least_squares")
-    ]
-    assert len(errors) == 6
-    assert max(errors) < 0.3

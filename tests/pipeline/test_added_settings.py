@@ -1,0 +1,26 @@
+from configs import PAPER, ROOT
+
+from lowshot.core.settings import added_setting, by_key
+from lowshot.metavl.settings import MetaTrain
+from lowshot.pipeline.plan import Plan
+
+
+class Later(MetaTrain):
+    warm_up: int = added_setting(0)
+
+
+def test_a_new_setting_counts_only_where_it_changes_the_behaviour(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = Plan({}, ROOT).studies["metavl"]
+
+    def identity(meta_train):
+        study.config = study.config.model_copy(update={"meta_train": meta_train})
+        return study.meta_train("base").settings, study.permit("meta_train", "base")
+
+    released = PAPER.metavl.meta_train
+    assert identity(Later(**dict(released), warm_up=0)) == identity(released)
+    settings, permit = identity(Later(**dict(released), warm_up=5))
+    assert settings["warm_up"] == 5
+    assert permit != identity(released)[1]
+    # The departures, and the notice of a changed config, see it at any value.
+    assert by_key(Later(**dict(released)))["warm_up"] == 0

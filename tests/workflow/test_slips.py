@@ -1,0 +1,80 @@
+"""A start with a wrong setting, and the same command with the setting put back."""
+
+import json
+
+from lowshot.core.files import read_json
+
+WRONG_RATE = {"metavl": {"models": {"frozen_a": {"align": {"prefix_learning_rate": 0.5}}}}}
+# Ends Snakemake as `kill -9` does, once it has deleted the job's outputs.
+KILLED = """
+import os
+from snakemake.executors.local import Executor
+run_job = Executor.run_job
+Executor.run_job = lambda self, job: os._exit(9) if job.rule.name == "align" else run_job(self, job)
+"""
+
+
+def kept(checkout, *options):
+    return json.loads(checkout.lowshot("kept", "results/mini", "--json", *options))
+
+
+def test_weights_that_a_killed_start_deleted_come_back(copy):
+    folder = copy.folder / "results/mini/align/frozen_a"
+    before = {name: (folder / name).read_bytes() for name in ("weights.safetensors", "record.json")}
+    with copy.appended("Snakefile", KILLED):
+        output = copy.snakemake(config=WRONG_RATE, succeeds=False)
+    assert "models.frozen_a.align.prefix_learning_rate was not set, and is 0.5" in output
+    assert not (folder / "weights.safetensors").exists()
+    assert [(each["job"], each["needed"]) for each in kept(copy, "--clear")] == [
+        ("align frozen_a", True)
+    ]
+    copy.snakemake("--unlock")
+    assert copy.planned()["align"] == 1
+    copy.snakemake("results/mini/score/frozen_a/scores.json")
+    assert {name: (folder / name).read_bytes() for name in before} == before
+    assert kept(copy) == []
+
+
+def test_results_on_other_data_are_kept_until_they_are_cleared(copy, tmp_path):
+    target = "results/mini/train_classifier/imdb/50/0/record.json"
+    first = read_json(copy.folder / target)
+    (tmp_path / "own/imdb").mkdir(parents=True)
+    rows = "".join(f"film {n},{n % 2}\n" for n in range(40))
+    for name in ("train.csv", "test.csv"):
+        (tmp_path / "own/imdb" / name).write_text(f"text,label\n{rows}")
+    own = {"data_root": "own"}
+    assert "data_root was not set, and is own" in copy.snakemake(target, config=own)
+    second = read_json(copy.folder / target)
+    assert second["identity"] != first["identity"]
+    for config, record in [(None, first), (own, second), (None, first)]:
+        copy.snakemake(target, config=config)
+        assert read_json(copy.folder / target) == record
+    assert (
+        "Kept the earlier"
+        in (copy.folder / "results/mini/logs/train_classifier/imdb/50/0.log").read_text()
+    )
+
+    listed = {each["job"]: each for each in kept(copy)}
+    assert [*listed] == ["prepare_texts imdb", "tokenize_texts imdb", "train_classifier imdb 50 0"]
+    assert listed["prepare_texts imdb"]["differs"] == "its data files changed"
+    assert all(each["bytes"] > 0 and each["holds"] == "result" for each in listed.values())
+    assert "Deleted 1 item" in copy.lowshot(
+        "kept", "results/mini", "--clear", "--stage", "prepare_texts"
+    )
+    assert len(kept(copy, "--clear")) == 2
+    assert (kept(copy), copy.planned(target)) == ([], {})
+
+
+def test_forcing_makes_again_what_is_named_and_no_more(copy):
+    job = "predict/metavl_half/gqa/standard"
+    weights = "results/mini/align/metavl_half/weights.safetensors"
+    log = copy.folder / f"results/mini/logs/{job}.log"
+    target = f"results/mini/{job}/predictions.jsonl"
+    copy.snakemake(target, "--forcerun", weights)
+    assert (
+        "Kept the earlier"
+        not in (copy.folder / "results/mini/logs/align/metavl_half.log").read_text()
+    )
+    assert "Kept the earlier" in log.read_text()
+    copy.snakemake(target, "--force")
+    assert "Shot counts to generate: [0, 3]" in log.read_text()
