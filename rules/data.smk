@@ -9,7 +9,6 @@ rule download:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=720),
     params:
@@ -27,7 +26,6 @@ rule fetch_model:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=1000, runtime=360),
     params:
@@ -45,7 +43,6 @@ rule generate_data:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=1000, runtime=10),
     params:

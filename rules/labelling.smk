@@ -29,7 +29,6 @@ rule prepare_labels:
         f"{RUN}/logs/prepare_labels/{{dataset}}.log",
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=4000, runtime=30),
     params:
@@ -69,7 +68,6 @@ rule train_linear:
         f"{RUN}/logs/train_linear/{{dataset}}.log",
     conda:
         "../envs/models.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=4000, runtime=120),
     params:
@@ -134,7 +132,6 @@ rule write_forecast:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=10),
     params:

@@ -18,7 +18,6 @@ rule table:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=10),
     params:
@@ -39,7 +38,6 @@ rule figure:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=1000, runtime=10),
     params:
@@ -60,7 +58,6 @@ rule compare:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=10),
     params:
@@ -81,7 +78,6 @@ rule write_report:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=10),
     params:

@@ -13,7 +13,6 @@ rule prepare_texts:
         f"{RUN}/logs/prepare_texts/{{dataset}}.log",
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=4000, runtime=30),
     params:
@@ -34,7 +33,6 @@ rule tokenize_texts:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=2000, runtime=10),
     params:
@@ -80,7 +78,6 @@ rule fit_curves:
         f"{RUN}/logs/fit_curves/{{dataset}}.log",
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=1000, runtime=120),
     params:
@@ -98,7 +95,6 @@ rule fit_published:
     localrule: True
     conda:
         "../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=10),
     params:

@@ -12,7 +12,6 @@ rule prepare_tasks:
     priority: 2
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=6000, runtime=30),
     params:
@@ -32,7 +31,6 @@ rule prepare_targets:
     priority: 2
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=2000, runtime=30),
     params:
@@ -52,7 +50,6 @@ rule prepare_captions:
     priority: 2
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=3000, runtime=120),
     params:
@@ -73,7 +70,6 @@ rule prepare_questions:
     priority: 2
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=4000, runtime=120),
     params:

@@ -48,7 +48,6 @@ rule score_conditions:
         f"{RUN}/logs/score_conditions/{{model}}.log",
     conda:
         "../../envs/models.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=3000, runtime=60),
     params:
@@ -79,7 +78,6 @@ rule write_evidence:
     localrule: True
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=500, runtime=10),
     params:

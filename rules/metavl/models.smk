@@ -18,7 +18,6 @@ rule check_prompts:
     priority: 2
     conda:
         "../../envs/models.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=4000, runtime=30),
     params:
@@ -87,7 +86,6 @@ rule import_meta_trained:
     priority: 2
     conda:
         "../../envs/models.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=compute.meta_train.mem_mb, runtime=30),
     params:

@@ -19,7 +19,6 @@ rule score:
         f"{RUN}/logs/score/{{model}}.log",
     conda:
         "../../envs/models.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=2000, runtime=60),
     params:
@@ -40,7 +39,6 @@ rule score_floors:
         f"{RUN}/logs/score_floors.log",
     conda:
         "../../envs/models.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=3000, runtime=30),
     params:
@@ -60,7 +58,6 @@ rule weigh_claims:
     localrule: True
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=3000, runtime=30),
     params:
@@ -81,7 +78,6 @@ rule audit_images:
     localrule: True
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=3000, runtime=30),
     params:
@@ -102,7 +98,6 @@ rule tally_judgements:
     localrule: True
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=3000, runtime=30),
     params:
@@ -126,7 +121,6 @@ rule pick_examples:
         f"{RUN}/logs/pick_examples.log",
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=2000, runtime=10),
     params:
@@ -147,7 +141,6 @@ rule pick_gallery:
         f"{RUN}/logs/pick_gallery.log",
     conda:
         "../../envs/light.yaml"
-    threads: 1
     resources:
         **needs(mem_mb=4000, runtime=30),
     params:

@@ -19,7 +19,7 @@ LABEL = r"=<i>A&B</i> $\x$"
 def labels(tmp_path_factory, tiny):
     folder = tmp_path_factory.mktemp("own labels é")
     rows = [f"{word};{n};{word}s" for word in ("bill", "login") for n in range(40)]
-    (folder / "tickets.csv").write_text("\n".join(["Subject;Body;ProcessGroup", *rows]))
+    (folder / "tickets.csv").write_text("\n".join(["Subject;Body;Team", *rows]))
     manual = (ROOT / "docs" / "your-labels.md").read_text()
     config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
     model = {"model": str(tiny / "embedder")}
