@@ -20,7 +20,7 @@ from lowshot.core.parquet import read_table
 from lowshot.labelling.outlook import chance_score, outlook
 from lowshot.labelling.pilots.embed_texts import embed_texts
 from lowshot.labelling.pilots.labelled import LabelledTexts, geometric_sizes
-from lowshot.labelling.pilots.train_encoder import Encoder, train_encoder
+from lowshot.labelling.pilots.train_encoder import TextEncoder, train_encoder
 from lowshot.labelling.pilots.train_linear import train_linear
 from lowshot.labelling.pilots.train_scratch import train_scratch
 from lowshot.labelling.prepare_labels import prepare_labels
@@ -189,14 +189,14 @@ def test_a_network_learns_and_survives_a_missing_class(jobs, tmp_path, tiny, tra
 
 
 def test_an_encoders_answer_does_not_depend_on_the_batch(tiny):
-    model = Encoder(tiny / "embedder", 3).eval()
+    model = TextEncoder(tiny / "embedder", 3).eval()
     ids = torch.from_numpy(model.encode(["ab", "a much longer text", "x " * 999], 10_000)).long()
     torch.testing.assert_close(model(ids)[:1], model(ids[:1]))
 
 
 def test_a_model_that_is_no_encoder_is_refused(tiny):
     with pytest.raises(LowshotError, match=r"no padding token\. Set forecast\.encoder\.model"):
-        Encoder(tiny / "gpt2", 3)
+        TextEncoder(tiny / "gpt2", 3)
 
 
 def forecast_for(folder, **questions):

@@ -58,11 +58,11 @@ def test_branches_of_a_cache_give_the_stock_logits_and_leave_it_whole(name):
     ours, stock = both(name)
     ours.eval().requires_grad_(False)
     shared = KVCache(ours, 1)
-    shared.read([ours.embed([5, 6, 7])])
+    shared.extend([ours.embed([5, 6, 7])])
     first, second = shared.branch([0, 0]), shared.branch([0])
-    first.read([ours.embed([8]), ours.embed([9, 10])])
-    second.read([ours.embed([11])])  # into the room that `first` must not share
-    found = first.branch([1, 0, 1]).read(
+    first.extend([ours.embed([8]), ours.embed([9, 10])])
+    second.extend([ours.embed([11])])  # into the room that `first` must not share
+    found = first.branch([1, 0, 1]).extend(
         [ours.embed(each) for each in ([1, 2], [3], [])], outputs=1
     )
     rows = [[5, 6, 7, 9, 10, 1, 2], [5, 6, 7, 8, 3]]
@@ -89,7 +89,7 @@ def test_options_after_short_and_uneven_inputs_have_the_stock_losses(name, input
     ours, options = LanguageModel(copy.deepcopy(stock)).eval(), [[5], [6, 2, 3]]
     with torch.no_grad():
         shown = KVCache(ours, 1)
-        shown.read([ours.embed([1, 2])])
+        shown.extend([ours.embed([1, 2])])
         found = option_losses(ours, shown, [(given, options) for given in inputs])
     for given, losses in zip(inputs, found, strict=True):
         for option, loss in zip(options, losses, strict=True):

@@ -126,11 +126,11 @@ def test_the_runs_verdicts_follow_its_own_errors(results, ensemble, weighted, ex
     assert [table.cell(row.key, "run/verdict").text for row in table.rows] == [expected] * 4
 
 
-def test_below_the_papers_scale_a_verdict_speaks_of_its_run_only(results):
-    full = copy.copy(results)
-    full.at_paper_scale = True
-    for run, caveat in ((results, True), (full, False)):
-        table = TABLES["claims"](run)
+def test_below_the_papers_scale_a_verdict_speaks_of_its_run_only(results, monkeypatch):
+    assert not results.at_paper_scale
+    for caveat in (True, False):
+        monkeypatch.setattr(SampleSizeResults, "at_paper_scale", not caveat)
+        table = TABLES["claims"](results)
         assert ("This run only, verdict" in table.header) is caveat
         assert ("of this run only" in " ".join(table.notes)) is caveat
 
