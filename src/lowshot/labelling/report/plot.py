@@ -24,31 +24,14 @@ class Panel(NamedTuple):
     title: str
     sizes: Sequence[float]
     scores: Sequence[float]
-    curve: Mapping[str, Sequence[float]]
+    curve: Mapping[str, Sequence[float]]  # `size`, `score`, `low` and `high`
 
 
-def draw_forecast(
-    axes: Axes,
-    sizes: Sequence[float],
-    scores: Sequence[float],
-    curve: Mapping[str, Sequence[float]],
-    *,
-    target: float | None = None,
-    chance: float | None = None,
-) -> None:
-    """Scores are from 0 to 1, one a run. The caller adds the title and the legend.
-
-    `curve` has the columns `size`, `score`, `low` and `high`, as `Forecast.at` gives them.
-    """
-    axes.fill_between(
-        curve["size"],
-        curve["low"],
-        curve["high"],
-        color=GREEN,
-        alpha=0.2,
-        lw=0,
-        label="90% interval",
-    )
+def draw_forecast(axes: Axes, panel: Panel, target: float | None, chance: float | None) -> None:
+    """Scores are from 0 to 1, one a run. The caller adds the title and the legend."""
+    _, sizes, scores, curve = panel
+    band = curve["size"], curve["low"], curve["high"]
+    axes.fill_between(*band, color=GREEN, alpha=0.2, lw=0, label="90% interval")
     axes.plot(curve["size"], curve["score"], color=GREEN, label="forecast")
     axes.scatter(sizes, scores, 11, BLUE, label="measured", zorder=4, lw=0)
     for name, level, colour, line in (("target", target, RED, "--"), ("chance", chance, GREY, ":")):
@@ -67,10 +50,10 @@ def draw_forecast(
 def _draw_panels(panels: Sequence[Panel], target: float | None, chance: float | None) -> Figure:
     columns, rows = min(len(panels), _COLUMNS), math.ceil(len(panels) / _COLUMNS)
     figure = Figure((_PANEL_WIDTH * columns, _PANEL_HEIGHT * rows + 0.3), layout="constrained")
-    for place, (title, sizes, scores, curve) in enumerate(panels, start=1):
+    for place, panel in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, place)
-        draw_forecast(axes, sizes, scores, curve, target=target, chance=chance)
-        axes.set_title(wrapped(title, _PANEL_WIDTH - 0.8, 9, 1)[0], loc="left", weight="bold")
+        draw_forecast(axes, panel, target, chance)
+        axes.set_title(wrapped(panel.title, _PANEL_WIDTH - 0.8, 9, 1)[0], loc="left", weight="bold")
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, columnspacing=1
     )

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from lowshot.core.files import Json, read_json, write_json, write_text
 from lowshot.core.job import Job
 from lowshot.labelling.outlook import outlook
-from lowshot.labelling.report.plot import draw_forecast
+from lowshot.labelling.report.plot import Panel, draw_forecast
 from lowshot.labelling.report.table import METRICS, answer, outlook_table, run_note
 from lowshot.labelling.settings import ForecastQuestions
 from lowshot.report.saving import save_figure
@@ -21,7 +21,7 @@ def _draw(found: Json) -> Figure:
     axes = figure.subplots()
     sizes, scores = ([run[name] for run in found["measured"]] for name in ("size", found["metric"]))
     target = found["target"] and found["target"]["score"]
-    draw_forecast(axes, sizes, scores, found["curve"], target=target, chance=found["chance"])
+    draw_forecast(axes, Panel("", sizes, scores, found["curve"]), target, found["chance"])
     axes.set_ylabel(METRICS[found["metric"]])
     axes.set_title("\n".join(lines), loc="left", size=_TEXT_SIZE)
     figure.suptitle(wrapped(found["label"], _WIDTH - 0.6, 9, 1)[0], size=9, weight="bold")
