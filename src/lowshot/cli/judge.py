@@ -57,8 +57,6 @@ def judge(
     from lowshot.metavl.judging.page import cards_of, is_judge_page, judge_page
 
     finished, sample = Run(run), Sample(questions=questions, seed=seed)
-    for name in model or ():
-        finished.record("score", name)  # refuses an unknown one, with the nearest name
     predictions = run_files.predictions_of(finished, model or (), dataset or (), shots or ())
     cards = cards_of(predictions, sample, run_files.kept_votes(finished) if only_new else ())
     if not cards:

@@ -1,6 +1,6 @@
 """The prepared datasets' files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from lowshot.core.files import FORMAT, Json, atomic, check_format
 _ROWS_AT_ONCE = 8192
 
 
-def write_rows(path: Path, rows: Sequence[Json], **metadata: str) -> None:
+def write_rows(path: Path, rows: Sequence[Mapping[str, Any]], **metadata: str) -> None:
     table = pa.Table.from_pylist(rows, metadata={"format": str(FORMAT), **metadata})
     with atomic(path) as partial:
         pq.write_table(table, partial, compression="zstd")

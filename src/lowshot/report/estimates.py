@@ -1,17 +1,17 @@
 """A mean with its interval, from 0 to 1, as a cell in percent."""
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
 from lowshot.report.results import NOT_RUN
 from lowshot.report.table import Cell
 
 INTERVALS_NOTE = "In brackets: 95% intervals, from resampling images."
 
 
-def in_percent(estimate: Json) -> tuple[float, float, float]:
+def in_percent(estimate: Estimate) -> tuple[float, float, float]:
     return 100 * estimate["mean"], 100 * estimate["low"], 100 * estimate["high"]
 
 
-def point_cell(estimate: Json | None, otherwise: str = NOT_RUN) -> Cell:
+def point_cell(estimate: Estimate | None, otherwise: str = NOT_RUN) -> Cell:
     if estimate is None:
         return Cell(otherwise)
     mean, low, high = in_percent(estimate)
@@ -19,7 +19,11 @@ def point_cell(estimate: Json | None, otherwise: str = NOT_RUN) -> Cell:
 
 
 def interval_cell(
-    estimate: Json | None, otherwise: str = NOT_RUN, *, signed: bool = False, counted: bool = False
+    estimate: Estimate | None,
+    otherwise: str = NOT_RUN,
+    *,
+    signed: bool = False,
+    counted: bool = False,
 ) -> Cell:
     if estimate is None:
         return Cell(otherwise)

@@ -5,7 +5,7 @@ from itertools import cycle
 
 from matplotlib.axes import Axes
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
 from lowshot.report.estimates import in_percent
 from lowshot.report.style import BLUE, GREEN, INK, ORANGE, PURPLE, RED, in_legend, wrapped
 
@@ -14,7 +14,9 @@ _ROW_HEIGHT = 0.6  # of the space between rows
 _LABEL_INCHES, _LABEL_SIZE = 1.9, 7.5
 
 
-def forest(axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[Json | None]]) -> None:
+def forest(
+    axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[Estimate | None]]
+) -> None:
     """Each of `series` has an estimate, or None, for each of `labels`."""
     for place, ((name, estimates), (colour, marker)) in enumerate(
         zip(series.items(), cycle(_MARKS))

@@ -1,5 +1,8 @@
 """One training's losses, by step."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +19,7 @@ _MOST_MARKERS = 30
 _TITLE_INCHES, _TITLE_SIZE = 2, 7.5
 
 
-def draw_losses(axes: Axes, title: str, metrics: Json) -> None:
+def draw_losses(axes: Axes, title: str, metrics: Mapping[str, Any]) -> None:
     for style, key in ((_TRAINING, "training_loss"), (_VALIDATION, "validation_loss")):
         steps, losses = np.reshape(metrics[key], (-1, 2)).T
         axes.plot(steps, losses, markevery=1 + len(steps) // _MOST_MARKERS, **style)

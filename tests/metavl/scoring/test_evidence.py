@@ -14,7 +14,7 @@ from lowshot.metavl.scoring.copying import copying
 from lowshot.metavl.scoring.intervals import pooled_estimate
 from lowshot.metavl.scoring.score_conditions import changes
 from lowshot.metavl.scoring.score_floors import OpeningPrior, floors
-from lowshot.metavl.scoring.weigh_claims import weigh_all
+from lowshot.metavl.scoring.weigh_claims import claims, weigh
 from lowshot.metavl.settings import ClaimsJob, FloorsJob, Intervals
 
 INTERVALS = {"resamples": 200, "seed": 0}
@@ -34,7 +34,7 @@ def verdicts(accuracies, official=None):
         ]
 
     scored = {(model, "d", shots): rows((model, shots)) for model, shots in accuracies}
-    return {name: claim["verdict"] for name, claim in weigh_all(scored, CLAIMS).items()}
+    return {name: weigh(each, scored, CLAIMS)["verdict"] for name, each in claims(CLAIMS).items()}
 
 
 AS_CLAIMED = {

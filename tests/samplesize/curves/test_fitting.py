@@ -1,4 +1,3 @@
-import csv
 from functools import cache
 
 import numpy as np
@@ -6,26 +5,16 @@ import pytest
 import torch
 from configs import PAPER, ROOT, changed
 
-from lowshot.samplesize.classifier.subsets import subset_size
-from lowshot.samplesize.curves.fits import Method, fit_all, mean_points
+from lowshot.samplesize.curves.accuracies import read_accuracies
+from lowshot.samplesize.curves.fits import METHODS, Method, fit_runs
 from lowshot.samplesize.curves.functions import CURVES
 from lowshot.samplesize.curves.optimizers import Points, gradient_descent, least_squares
 from lowshot.samplesize.curves.saturation import saturation_percent
 from lowshot.samplesize.settings import FitJob
 
-POOLS = {"imdb": 17_500, "sst2": 47_144, "ag_news": 84_000, "dbpedia": 392_000}
 SIZES = np.array([100.0, 200, 400, 800, 1600, 3200])
 
 ENSEMBLE = Method("pilot", "ENSEMBLE", "gradient_descent", False)
-
-
-def authors_points(dataset):
-    with (ROOT / "config" / "published" / "samplesize_accuracies.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["dataset"] == dataset]
-    runs = [{"percent": int(r["percent"]), "accuracy": float(r["accuracy"]) / 100} for r in rows]
-    return mean_points(
-        [run | {"size": subset_size(run["percent"], POOLS[dataset])} for run in runs]
-    )
 
 
 def settings_for(dataset):
@@ -34,9 +23,15 @@ def settings_for(dataset):
     return FitJob(**fit_settings, dataset=dataset, descent_rate=rate)
 
 
+def authors_fits(dataset, methods=METHODS, **changes):
+    settings = changed(settings_for(dataset), **changes)
+    runs = read_accuracies(ROOT / "config" / "published" / "samplesize_accuracies.csv", settings)
+    return fit_runs(settings, runs, given=True, methods=methods)
+
+
 @cache
 def imdb_fits():
-    return fit_all(settings_for("imdb"), authors_points("imdb"))
+    return authors_fits("imdb")
 
 
 def imdb_error(**wanted):
@@ -74,8 +69,7 @@ def test_the_authors_accuracies_give_imdbs_row_of_table_6():
     ("dataset", "error"), [("sst2", 0.01849), ("ag_news", 0.02610), ("dbpedia", 0.03815)]
 )
 def test_ensemble_agrees_with_an_independent_implementation(dataset, error):
-    points = authors_points(dataset)
-    (found,) = fit_all(settings_for(dataset), points, [ENSEMBLE])["fits"]
+    (found,) = authors_fits(dataset, [ENSEMBLE])["fits"]
     assert found["mae"] == pytest.approx(error, abs=3e-5)
 
 
@@ -126,8 +120,7 @@ def test_gradients_are_the_functions_slopes(function):
 
 
 def test_a_diverged_descent_gives_no_number():
-    points, settings = authors_points("imdb"), changed(settings_for("imdb"), descent_rate=50)
-    (found,) = fit_all(settings, points, [ENSEMBLE])["fits"]
+    (found,) = authors_fits("imdb", [ENSEMBLE], descent_rate=50)["fits"]
     assert found["mae"] is found["forecast"] is found["parameters"] is None
 
 

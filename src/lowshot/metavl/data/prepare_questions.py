@@ -1,8 +1,7 @@
 """A VQA dataset -> test questions, a pool of demonstrations, and candidate answers."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from lowshot.core.files import write_json
 from lowshot.core.job import Job
@@ -10,17 +9,10 @@ from lowshot.core.parquet import write_rows
 from lowshot.core.streams import shuffled
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.images import ImageStore
+from lowshot.metavl.data.formats import PreparedQuestion
 from lowshot.metavl.data.own_questions import split_own
 from lowshot.metavl.data.questions import Question, read_gqa, read_vqa, select_subset
 from lowshot.metavl.data.settings import OwnQuestions, Questions
-
-
-def _read(settings: Questions, root: Path, names: Sequence[str]) -> list[Question]:
-    folder = DatasetFolder(root)
-    members = [folder.require([name]) for name in names]
-    if settings.layout == "gqa":
-        return read_gqa(members[0])
-    return read_vqa(members[0], members[1], settings.gold)
 
 
 def commonest_answers(questions: Sequence[Question], limit: int | None) -> list[str]:
@@ -29,15 +21,20 @@ def commonest_answers(questions: Sequence[Question], limit: int | None) -> list[
 
 
 def _official(settings: Questions, job: Job) -> tuple[list[Question], list[Question]]:
-    test = _read(settings, job.folder("data"), settings.test_files)
+    def read(names: Sequence[str]) -> list[Question]:
+        members = [folder.require([name]) for name in names]
+        if settings.layout == "gqa":
+            return read_gqa(members[0])
+        return read_vqa(members[0], members[1], settings.gold)
+
+    folder = DatasetFolder(job.folder("data"))
+    test = read(settings.test_files)
     if settings.subset:
         subset = DatasetFolder(job.folder("subsets")).require([settings.subset])
         test = select_subset(test, subset)
     else:
         test = shuffled(test, None, settings.seed, "test questions")
-    return test[: settings.test_questions], _read(
-        settings, job.folder("data"), settings.train_files
-    )
+    return test[: settings.test_questions], read(settings.train_files)
 
 
 def _own(settings: OwnQuestions, job: Job) -> tuple[list[Question], list[Question]]:
@@ -46,6 +43,19 @@ def _own(settings: OwnQuestions, job: Job) -> tuple[list[Question], list[Questio
     if settings.test_questions:
         test = shuffled(test, settings.test_questions, settings.seed, "test questions")
     return test, train
+
+
+def _rows(split: str, questions: Sequence[Question]) -> Iterator[PreparedQuestion]:
+    for key, image, text, gold, answers, kind in questions:
+        yield PreparedQuestion(
+            split=split,
+            id=key,
+            image=image,
+            question=text,
+            answer=gold,
+            answers=answers,
+            answer_type=kind,
+        )
 
 
 def prepare_questions(settings: Questions | OwnQuestions, job: Job) -> None:
@@ -57,7 +67,6 @@ def prepare_questions(settings: Questions | OwnQuestions, job: Job) -> None:
 
     images = (question.image for question in test + train)
     checked = ImageStore(job.folder("images")).check(images)
-    rows = [{"split": "test", **question._asdict()} for question in test]
-    rows += [{"split": "train", **question._asdict()} for question in train]
+    rows = [*_rows("test", test), *_rows("train", train)]
     write_rows(job.outputs["questions"], rows, images=checked)
     write_json(job.outputs["candidates"], {"candidates": candidates})

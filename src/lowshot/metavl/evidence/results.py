@@ -1,9 +1,11 @@
 """The small result files of the target `evidence`, as tables and figures read them."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from lowshot.core.files import Json
 from lowshot.metavl.report.results import PAPER_QUESTIONS
+from lowshot.metavl.scoring.formats import ScoresFile
 from lowshot.metavl.settings import Scorer
 from lowshot.report.results import Labelled, Presentation, Results
 
@@ -26,9 +28,10 @@ class EvidenceResults(Results):
     def __init__(self, presentation: Json, files: Mapping[str, list[Json]]) -> None:
         super().__init__(presentation, files)
         self.text = files.get("text", [])
+        scores = cast(list[ScoresFile], [*files.get("standard", []), *files.get("conditions", [])])
         self.runs = {
             (file["model"], run["dataset"], run["shots"], run["condition"]): run
-            for file in [*files.get("standard", []), *files.get("conditions", [])]
+            for file in scores
             for run in file["runs"]
         }
 

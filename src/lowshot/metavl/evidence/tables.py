@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
 from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
 from lowshot.metavl.report.results import OFFICIAL_NOTE, SCORER_LABELS, score_in, shown_scorers
 from lowshot.metavl.scoring.names import applicable
@@ -24,7 +24,7 @@ def conditions(results: EvidenceResults) -> Table:
                     interval_cell(score_in(run, scorer)),
                     interval_cell(change, "", signed=True),
                 ]
-            cells.append(point_cell(run["copying"] and run["copying"]["copied"], ""))
+            cells.append(point_cell((run["copying"] or {}).get("copied"), ""))
             labels = (f"{dataset.label}, {model.label}, {shots}-shot", condition.label)
             rows.append(Row(f"{dataset.key}/{model.key}/{shots}/{condition.key}", labels, cells))
     columns = [
@@ -68,14 +68,14 @@ def seeds(results: EvidenceResults) -> Table:
     return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes)
 
 
-def _mean_over_tasks(values: Sequence[float]) -> Json | None:
+def _mean_over_tasks(values: Sequence[float]) -> Estimate | None:
     from scipy.stats import t  # it takes a second to load, and only this table needs it
 
     if len(values) < 2:
         return None
     mean = fmean(values)
     margin = t.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5
-    return {"mean": mean, "low": mean - margin, "high": mean + margin}
+    return Estimate(mean=mean, low=mean - margin, high=mean + margin, questions=len(values))
 
 
 @report_table("Text tasks", inputs=["text"], when="language_models")

@@ -10,11 +10,13 @@ from pydantic import AwareDatetime, Field, PositiveInt, StrictBool, ValidationEr
 
 from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import FORMAT, Json
+from lowshot.core.files import FORMAT
 from lowshot.core.settings import Seed, Settings
 from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
 from lowshot.data.tables.limits import read_within_limit
+from lowshot.metavl.predict.formats import Prediction
+from lowshot.metavl.scoring.formats import ScoredPrediction
 
 
 class JudgedAnswer(NamedTuple):
@@ -26,7 +28,7 @@ class JudgedAnswer(NamedTuple):
     answer: str
 
     @classmethod
-    def of(cls, row: Json) -> "JudgedAnswer":
+    def of(cls, row: Prediction) -> "JudgedAnswer":
         return cls(row["dataset"], row["image"], row["question"], row["prediction"].strip())
 
 
@@ -34,7 +36,7 @@ class Sample(Settings):
     questions: PositiveInt  # of each dataset
     seed: Seed
 
-    def draw(self, rows: Sequence[Json]) -> list[Json]:
+    def draw(self, rows: Sequence[ScoredPrediction]) -> list[ScoredPrediction]:
         """From rows with one a question. A smaller sample is a part of a larger."""
         order = sorted(rows, key=lambda row: digest([self.seed, row["image"], row["question"]]))
         return order[: self.questions]
@@ -77,7 +79,6 @@ def votes_of(files: Iterable[JudgementFile]) -> dict[JudgedAnswer, list[bool]]:
     for file in sorted(files, key=lambda each: each.saved):
         judge = " ".join(file.judge.casefold().split())
         for each in file.judgements:
-            votes[JudgedAnswer(each.dataset, each.image, each.question, each.answer)][judge] = (
-                each.right
-            )
+            item = JudgedAnswer(each.dataset, each.image, each.question, each.answer)
+            votes[item][judge] = each.right
     return {item: [*by_judge.values()] for item, by_judge in votes.items()}

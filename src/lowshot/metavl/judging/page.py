@@ -12,12 +12,13 @@ from lowshot.core.streams import shuffled
 from lowshot.data.images import ImageStore
 from lowshot.data.thumbnails import thumbnail
 from lowshot.metavl.judging.judgements import JudgedAnswer, Sample
+from lowshot.metavl.scoring.formats import ScoredPrediction
 
 _IMAGE_PIXELS, _IMAGE_QUALITY = 448, 70
 
 
 def cards_of(
-    runs: Iterable[Sequence[Json]], sample: Sample, judged: Container[JudgedAnswer] = ()
+    runs: Iterable[Sequence[ScoredPrediction]], sample: Sample, judged: Container[JudgedAnswer] = ()
 ) -> list[Json]:
     """One card a question, with its distinct answers. Neither order tells of a model.
 

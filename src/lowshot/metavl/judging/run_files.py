@@ -5,18 +5,19 @@ from pathlib import Path
 
 from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import Json, read_json, write_text
+from lowshot.core.files import read_json, write_text
 from lowshot.core.runs import JUDGEMENTS, Run
 from lowshot.metavl.judging.judgements import JudgedAnswer, JudgementFile, read_judgements, votes_of
+from lowshot.metavl.scoring.formats import ScoredPrediction
 from lowshot.metavl.scoring.predictions import read_scored
 
 
 def predictions_of(
     run: Run, models: Sequence[str] = (), datasets: Sequence[str] = (), shots: Sequence[int] = ()
-) -> list[list[Json]]:
+) -> list[list[ScoredPrediction]]:
     """The rows of each (model, dataset, shots) that is asked for; none given asks for all."""
     for model in models:
-        run.record("score", model)
+        run.record("score", model)  # refuses an unknown one, with the nearest name
     files = [run.folder / "score" / name / "scored.jsonl" for name in models or run.having("score")]
     tallied = run.folder / "tally_judgements" / "record.json"
     if not models and tallied.exists():

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
 
-from lowshot.core.files import Json, write_json
+from lowshot.core.files import Estimate, Json, write_json
 from lowshot.core.job import Job
 from lowshot.metavl.judging.judgements import JudgedAnswer, Sample, read_judgements, votes_of
+from lowshot.metavl.scoring.formats import ScoredPrediction
 from lowshot.metavl.scoring.intervals import estimate
 from lowshot.metavl.scoring.predictions import read_scored
 from lowshot.metavl.settings import Intervals
@@ -27,11 +28,11 @@ def agreement(votes: Iterable[Sequence[bool]]) -> Json | None:
 
 
 def judged_score(
-    rows: Sequence[Json],
+    rows: Sequence[ScoredPrediction],
     samples: Collection[Sample],
     votes: Mapping[JudgedAnswer, Sequence[bool]],
     settings: Intervals,
-) -> Json | None:
+) -> Estimate | None:
     """On the largest sample that is wholly judged. A part could be the easy ones."""
     for sample in sorted(samples, key=lambda each: (-each.questions, each.seed)):
         drawn = sample.draw(rows)

@@ -12,14 +12,13 @@ from lowshot.core.settings import Execution
 from lowshot.metavl.model.language_model import Tokenizer
 from lowshot.metavl.model.vision_language import load_aligned
 from lowshot.metavl.predict.generation import Decoding, generate
-from lowshot.metavl.predict.prompts import conversation, fill, require_fit
+from lowshot.metavl.predict.prompts import conversation, require_fit, turns
 from lowshot.metavl.settings import PredictJob, Prompt
 from lowshot.training.devices import compute_for
 
 
 def predict_settings(run: Run, model: str) -> PredictJob:
     """The prompt and decoding with which the run asked this model."""
-    run.record("align", model)
     records = [*map(read_json, (run.folder / "predict" / model).glob("*/standard/record.json"))]
     if not records:
         raise LowshotError(f"{run.folder} has no predictions of {model}. Finish the run first.")
@@ -29,11 +28,8 @@ def predict_settings(run: Run, model: str) -> PredictJob:
 
 def prompt_text(prompt: Prompt, question: Json, shots: Sequence[Json]) -> str:
     """The prompt for people to read, with each image's name in its place."""
-    turns = [*((prompt.demonstration, shot) for shot in shots), (prompt.query, question)]
-    return "".join(
-        f"{prompt.before_image}<image {row['image']}>{fill(template, row)}"
-        for template, row in turns
-    )
+    texts = turns(prompt, question, shots)
+    return "".join("{before}<image {image}>{after}".format(**each) for each in texts)
 
 
 def _job(run: Run, model: str, threads: int) -> Job:

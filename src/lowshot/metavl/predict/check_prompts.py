@@ -3,26 +3,23 @@
 from collections.abc import Callable
 from functools import cache
 
-from lowshot.core.files import Json, write_json
+from lowshot.core.files import write_json
 from lowshot.core.job import Job
+from lowshot.metavl.data.formats import PreparedQuestion
 from lowshot.metavl.model.encoders import load_encoder
 from lowshot.metavl.model.language_model import Tokenizer, context_length
-from lowshot.metavl.predict.prompts import conversation, fill, require_fit
+from lowshot.metavl.predict.prompts import Shown, conversation, fill, require_fit
 from lowshot.metavl.predict.shots import QuestionSet, ShotSampler
 from lowshot.metavl.settings import CheckPromptsJob, PromptCheck
 
 Encode = Callable[[str], list[int]]
 
 
-def _wordiest(check: PromptCheck, questions: QuestionSet, encode: Encode) -> list[Json]:
-    rows = questions.pool.select(["image", "question", "answer"]).to_pylist()
+def _wordiest(check: PromptCheck, questions: QuestionSet, encode: Encode) -> list[Shown]:
+    rows: list[Shown] = questions.pool.select(["image", "question", "answer"]).to_pylist()
     rows.sort(key=lambda row: -len(encode(fill(check.asking.prompt.demonstration, row))))
-    # A tiny pool shows some rows twice.
-    return list(
-        rows[:1] * check.shots
-        if len(questions.rows_of_image) <= check.shots
-        else rows[: check.shots]
-    )
+    is_tiny = len(questions.rows_of_image) <= check.shots  # then it shows some rows twice
+    return rows[:1] * check.shots if is_tiny else rows[: check.shots]
 
 
 def longest_prompt(
@@ -37,7 +34,7 @@ def longest_prompt(
     # Which images are similar is not known yet, so the worst case stands in.
     worst = _wordiest(check, questions, encode) if check.asking.selector == "similar" else None
 
-    def length(question: Json) -> int:
+    def length(question: PreparedQuestion) -> int:
         shots = sampler.demonstrations(question, check.shots) if worst is None else worst
         asked = conversation(check.asking.prompt, encode, sampler.query(question), shots)
         return asked.length(check.shots, image_tokens) + check.asking.max_new_tokens

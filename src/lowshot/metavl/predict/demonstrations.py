@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from lowshot.core.files import Json
+from lowshot.metavl.data.formats import PreparedQuestion
+from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.predict.shots import QuestionSet
 
+ShotsOf = Callable[[Prediction], list[PreparedQuestion]]
 
-def demonstrations_in(prepared: Path) -> Callable[[Json], list[Json]]:
+
+def demonstrations_in(prepared: Path) -> ShotsOf:
     """Gives a prediction's demonstrations, in the order of its prompt."""
     questions = QuestionSet(prepared)
     row_of = {question_id: row for row, question_id in enumerate(questions.pool["id"].to_pylist())}

@@ -3,20 +3,21 @@
 import logging
 from collections.abc import Sequence
 
-from lowshot.core.files import Json, read_json, read_json_lines, remove_partials, write_json_lines
+from lowshot.core.files import read_json, read_json_lines, remove_partials, write_json_lines
 from lowshot.core.job import Job
 from lowshot.core.progress import Progress
+from lowshot.metavl.data.formats import PreparedQuestion
 from lowshot.metavl.model.language_model import Tokenizer
 from lowshot.metavl.model.vision_language import load_aligned
+from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.predict.generation import Decoding, answered
-from lowshot.metavl.predict.prompts import Conversation, conversation, require_fit
+from lowshot.metavl.predict.prompts import Conversation, Shown, conversation, require_fit
 from lowshot.metavl.predict.shots import QuestionSet, ShotSampler, nested_counts
 from lowshot.metavl.settings import PredictJob
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
 
 _log = logging.getLogger(__name__)
-_QUESTION_FIELDS = ("image", "question", "answer", "answers", "answer_type")
 
 
 class _Answerer:
@@ -34,7 +35,7 @@ class _Answerer:
         neighbours = read_json(ranked)["neighbours"] if ranked else None
         self._sampler = ShotSampler(settings, questions, neighbours)
 
-    def _answer(self, shots: Sequence[Sequence[Json]], shot_counts: Sequence[int]) -> None:
+    def _answer(self, shots: Sequence[Sequence[Shown]], shot_counts: Sequence[int]) -> None:
         settings, model, tokenizer = self._settings, self._model, self._tokenizer
         conversations = [
             conversation(settings.prompt, tokenizer.encode, self._sampler.query(question), shown)
@@ -64,12 +65,12 @@ class _Answerer:
             progress.update(len(finished))
             self._checkpoint.save_if_due(lambda: {"answers": self._done})
 
-    def rows(self, shot_counts: Sequence[int]) -> dict[int, list[Json]]:
+    def rows(self, shot_counts: Sequence[int]) -> dict[int, list[Prediction]]:
         """`shot_counts` are nested: they share one set of demonstrations."""
         shots = [self._sampler.demonstrations(each, max(shot_counts)) for each in self._test]
         self._answer(shots, shot_counts)
 
-        def row(question: Json, shown: Sequence[Json]) -> Json:
+        def row(question: PreparedQuestion, shown: Sequence[Shown]) -> Prediction:
             return {
                 "dataset": self._settings.dataset,
                 "condition": self._settings.condition,
@@ -79,7 +80,11 @@ class _Answerer:
                 "shot_answers": [shot["answer"] for shot in shown],
                 "shown_image": self._sampler.query(question)["image"],
                 "prediction": self._done[question["id"], len(shown)],
-                **{field: question[field] for field in _QUESTION_FIELDS},
+                "image": question["image"],
+                "question": question["question"],
+                "answer": question["answer"],
+                "answers": question["answers"],
+                "answer_type": question["answer_type"],
             }
 
         return {

@@ -1,12 +1,15 @@
 """Turning a question and its demonstrations into tokens."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.metavl.settings import Prompt
+
+# A question as the model gets it: a control may have replaced or removed its image or answer.
+Shown = Mapping[str, Any]
 
 
 class Turn(NamedTuple):
@@ -35,21 +38,26 @@ class Conversation(NamedTuple):
         return sum(turn.length(image_tokens) for turn in turns)
 
 
-def fill(template: str, row: Json) -> str:
+def fill(template: str, row: Shown) -> str:
     return re.sub(r"\{(question|answer)\}", lambda field: str(row[field[1]]), template)
 
 
+def turns(prompt: Prompt, question: Shown, shots: Sequence[Shown]) -> list[Json]:
+    """The text before and after each image."""
+    pairs = [*((prompt.demonstration, shot) for shot in shots), (prompt.query, question)]
+    return [
+        {"before": prompt.before_image, "image": row["image"], "after": fill(template, row)}
+        for template, row in pairs
+    ]
+
+
 def conversation(
-    prompt: Prompt, encode: Callable[[str], list[int]], question: Json, shots: Sequence[Json]
+    prompt: Prompt, encode: Callable[[str], list[int]], question: Shown, shots: Sequence[Shown]
 ) -> Conversation:
     """Each piece is tokenised alone, and nothing is put between pieces."""
-    before = encode(prompt.before_image)
-
-    def turn(template: str, row: Json) -> Turn:
-        return Turn(before, row["image"], encode(fill(template, row)))
-
-    demonstrations = [turn(prompt.demonstration, shot) for shot in shots]
-    return Conversation(question["id"], demonstrations, turn(prompt.query, question))
+    before, texts = encode(prompt.before_image), turns(prompt, question, shots)
+    *demonstrations, query = (Turn(before, each["image"], encode(each["after"])) for each in texts)
+    return Conversation(question["id"], demonstrations, query)
 
 
 def require_fit(positions: int, context: int, what: str) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
+from typing import cast
 
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import Json
 from lowshot.core.parquet import Rows, read_table
 from lowshot.core.streams import shuffled, stream
+from lowshot.metavl.data.formats import PreparedQuestion
+from lowshot.metavl.predict.prompts import Shown
 from lowshot.metavl.settings import PromptSettings
 
 
@@ -34,12 +36,11 @@ class QuestionSet:
     """A prepared dataset. The pool stays columnar: it can have a million rows."""
 
     def __init__(self, prepared: Path) -> None:
-        self.test: list[Json] = read_table(prepared, "test").to_pylist()
+        self.test = cast(list[PreparedQuestion], read_table(prepared, "test").to_pylist())
         self.pool = read_table(prepared, "train")
 
-    def pool_row(self, row: int) -> Json:
-        found: Json = Rows(self.pool)[row]
-        return found
+    def pool_row(self, row: int) -> PreparedQuestion:
+        return cast(PreparedQuestion, Rows(self.pool)[row])
 
     @cached_property
     def rows_of_image(self) -> dict[str, list[int]]:
@@ -59,26 +60,26 @@ class ShotSampler:
         """`neighbours` has the pool's images nearest to each test image, nearest first."""
         self._settings, self._questions, self._neighbours = settings, questions, neighbours or {}
 
-    def query(self, question: Json) -> Json:
+    def query(self, question: PreparedQuestion) -> Shown:
         if self._settings.control == "no_image":
-            return question | {"image": None}
+            return {**question, "image": None}
         if self._settings.control == "other_image":
-            return question | {"image": self._other_images[question["image"]]}
+            return {**question, "image": self._other_images[question["image"]]}
         return question
 
-    def demonstrations(self, question: Json, count: int) -> list[Json]:
+    def demonstrations(self, question: PreparedQuestion, count: int) -> Sequence[Shown]:
         settings, questions = self._settings, self._questions
         shots = [*map(questions.pool_row, self._selected(question, count))]
         if settings.control == "no_image":
-            return [shot | {"image": None} for shot in shots]
+            return [{**shot, "image": None} for shot in shots]
         if settings.control == "shuffled_answers":
             # From the whole pool: shuffling one prompt's three answers would leave a third right.
             random = stream(settings.seed, "answers", settings.dataset, question["id"])
             others = [questions.pool_row(int(random.integers(len(questions.pool)))) for _ in shots]
-            return [s | {"answer": o["answer"]} for s, o in zip(shots, others, strict=True)]
+            return [{**s, "answer": o["answer"]} for s, o in zip(shots, others, strict=True)]
         return shots
 
-    def _selected(self, question: Json, count: int) -> list[int]:
+    def _selected(self, question: PreparedQuestion, count: int) -> list[int]:
         settings, name = self._settings, question["id"]
         if settings.selector == "similar":
             return self._similar(question, count)
@@ -87,7 +88,7 @@ class ShotSampler:
             name = f"shared set {random.integers(settings.shared_sets)}"
         return draw_shots(settings.seed, settings.dataset, name, len(self._questions.pool), count)
 
-    def _similar(self, question: Json, count: int) -> list[int]:
+    def _similar(self, question: PreparedQuestion, count: int) -> list[int]:
         """RICES (Yang et al., 2022): one seeded question about each of the nearest images."""
         settings, nearest = self._settings, self._neighbours[question["image"]]
         # A tiny pool goes round again; one that has only the query's image offers that.

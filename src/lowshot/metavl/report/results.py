@@ -1,8 +1,10 @@
 """MetaVL's small result files, as tables and figures read them."""
 
 from collections.abc import Mapping
+from typing import cast
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate, Json
+from lowshot.metavl.scoring.formats import ClaimsFile, ScoredRun, ScoresFile
 from lowshot.metavl.scoring.names import applicable
 from lowshot.metavl.settings import Scorer
 from lowshot.report.results import Labelled, PageSection, Presentation, Results
@@ -23,7 +25,7 @@ class MetaVLPresentation(Presentation):
     deviations: list[dict[str, str]]
 
 
-def score_in(run: Json | None, scorer: str) -> Json | None:
+def score_in(run: ScoredRun | None, scorer: str) -> Estimate | None:
     """`vqa` stands for the dataset's official metric."""
     return run and run["scores"].get(applicable(scorer, run["scores"]))
 
@@ -39,11 +41,10 @@ class MetaVLResults(Results):
 
     def __init__(self, presentation: Json, files: Mapping[str, list[Json]]) -> None:
         super().__init__(presentation, files)
-        names = ("examples", "floors", "claims", "audit", "human")
-        self.examples, self.floors, self.claims, self.audit, self.human = (
-            files[n][0] for n in names
-        )
-        scores = files["scores"]
+        self.examples, self.floors = files["examples"][0], files["floors"][0]
+        self.audit, self.human = files["audit"][0], files["human"][0]
+        self.claims = cast(ClaimsFile, files["claims"][0])
+        scores = cast(list[ScoresFile], files["scores"])
         # The metrics of each model's alignment.
         self.alignments = {s["model"]: a for s, a in zip(scores, files["alignments"], strict=True)}
         self.runs = {
@@ -54,6 +55,7 @@ class MetaVLResults(Results):
         runs = self.runs.values()
         self.questions = {run["dataset"]: run["scores"]["authors"]["questions"] for run in runs}
         self.scorers = {run["dataset"]: [*run["scores"]] for run in runs}
+        self.has_stemmed = any("vqa_stemmed" in scorers for scorers in self.scorers.values())
 
     @property
     def has_full_data(self) -> bool:
@@ -74,10 +76,10 @@ class MetaVLResults(Results):
         }
         return [PageSection("gallery", "Predictions", "gallery.html", gallery)]
 
-    def score(self, model: str, dataset: str, shots: int, scorer: str) -> Json | None:
+    def score(self, model: str, dataset: str, shots: int, scorer: str) -> Estimate | None:
         return score_in(self.runs.get((model, dataset, shots)), scorer)
 
-    def judged(self, model: str, dataset: str, shots: int) -> Json | None:
+    def judged(self, model: str, dataset: str, shots: int) -> Estimate | None:
         wanted = {"model": model, "dataset": dataset, "shots": shots}.items()
         return next((cell for cell in self.human["cells"] if wanted <= cell.items()), None)
 

@@ -1,16 +1,16 @@
 """Which test images alignment saw with their captions, and the scores on the others."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from pathlib import Path
 
 from lowshot.core.files import Json, write_json
 from lowshot.core.job import Job
 from lowshot.core.parquet import read_table
 from lowshot.metavl.data.id_maps import read_coco_ids
-from lowshot.metavl.scoring.intervals import estimate
+from lowshot.metavl.scoring.intervals import estimates
 from lowshot.metavl.scoring.names import SCORERS
-from lowshot.metavl.scoring.predictions import read_scored, scores_of
-from lowshot.metavl.settings import AuditJob, Intervals
+from lowshot.metavl.scoring.predictions import read_scored
+from lowshot.metavl.settings import AuditJob
 
 
 def exposure(coco_ids: Mapping[str, str | None], trained: Set[str], image: str) -> str:
@@ -18,12 +18,6 @@ def exposure(coco_ids: Mapping[str, str | None], trained: Set[str], image: str) 
     if image not in coco_ids:
         return "unknown"
     return "seen" if coco_ids[image] in trained else "unseen"
-
-
-def _scores(rows: Sequence[Json], settings: Intervals) -> Json | None:
-    if not rows:
-        return None
-    return {scorer: estimate(scores_of(rows, scorer), rows, settings) for scorer in SCORERS}
 
 
 def audit_images(settings: AuditJob, job: Job) -> None:
@@ -47,9 +41,9 @@ def audit_images(settings: AuditJob, job: Job) -> None:
             "in_validation": sum(coco_ids.get(image) in held_out for image in images),
         }
         for (model, _, shots), rows in own.items():
-            parts = {
-                kind: _scores([row for row in rows if kind_of[row["image"]] == kind], settings)
-                for kind in ("seen", "unseen")
-            }
-            runs.append({"model": model, "dataset": dataset, "shots": shots, **parts})
+            run: Json = {"model": model, "dataset": dataset, "shots": shots}
+            for kind in ("seen", "unseen"):
+                part = [row for row in rows if kind_of[row["image"]] == kind]
+                run[kind] = estimates(part, SCORERS, settings) if part else None
+            runs.append(run)
     write_json(job.outputs["audit"], {"datasets": datasets, "runs": runs})

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
+from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.scoring.intervals import estimate
 from lowshot.metavl.scoring.rules import short_answer
 from lowshot.metavl.scoring.vqa_metric import normalise
 from lowshot.metavl.settings import Intervals
 
 
-def copying(rows: Sequence[Json], settings: Intervals) -> Json:
+def copying(rows: Sequence[Prediction], settings: Intervals) -> dict[str, Estimate]:
     """The share of outputs that equal one of their own shots' answers.
 
     "Yes" often does so by chance, so beside it stands the share that the same outputs would

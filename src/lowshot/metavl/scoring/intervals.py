@@ -1,18 +1,23 @@
 """The uncertainty of mean scores, and of paired differences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
 from lowshot.core.streams import stream
+from lowshot.metavl.data.formats import QuestionFields
+from lowshot.metavl.scoring.formats import ScoredPrediction
+from lowshot.metavl.scoring.predictions import scores_of
 from lowshot.metavl.settings import Intervals
 
 # A score, or a difference between two scores, for each question; and each question's image.
-Sample = tuple[Sequence[float], Sequence[str]]
+ScoresByImage = tuple[Sequence[float], Sequence[str]]
 
 
-def pooled_estimate(samples: Sequence[Sample], settings: Intervals, lowest: float = 0) -> Json:
+def pooled_estimate(
+    samples: Sequence[ScoresByImage], settings: Intervals, lowest: float = 0
+) -> Estimate:
     """The mean of the samples' means, with a 95% bootstrap interval.
 
     It resamples images, whose questions are not independent. Samples that share an image, as VQA
@@ -36,16 +41,17 @@ def pooled_estimate(samples: Sequence[Sample], settings: Intervals, lowest: floa
         # All images scored alike. This share of others, at either extreme, could have been missed.
         missed = 1 - 0.025 ** (1 / len(names))
         low, high = mean - missed * (mean - lowest), mean + missed * (1 - mean)
-    return {
-        "mean": mean,
-        "low": float(low),
-        "high": float(high),
-        "questions": int(counts.sum()),
-    }
+    return Estimate(mean=mean, low=float(low), high=float(high), questions=int(counts.sum()))
 
 
 def estimate(
-    scores: Sequence[float], rows: Sequence[Json], settings: Intervals, lowest: float = 0
-) -> Json:
+    scores: Sequence[float], rows: Sequence[QuestionFields], settings: Intervals, lowest: float = 0
+) -> Estimate:
     """The mean of one score for each of `rows`, which name their images."""
     return pooled_estimate([(scores, [row["image"] for row in rows])], settings, lowest)
+
+
+def estimates(
+    rows: Sequence[ScoredPrediction], scorers: Iterable[str], settings: Intervals
+) -> dict[str, Estimate]:
+    return {scorer: estimate(scores_of(rows, scorer), rows, settings) for scorer in scorers}

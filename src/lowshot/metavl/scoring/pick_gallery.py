@@ -1,29 +1,32 @@
 """Sampling the questions of the report's gallery, with every model's answers and prompts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from lowshot.core.files import Json, read_json_lines, write_json
+from lowshot.core.files import Json, write_json
 from lowshot.core.job import Job
 from lowshot.core.streams import shuffled
 from lowshot.data.images import ImageStore
 from lowshot.data.thumbnails import thumbnail
-from lowshot.metavl.predict.demonstrations import demonstrations_in
-from lowshot.metavl.predict.prompts import fill
+from lowshot.metavl.predict.demonstrations import ShotsOf, demonstrations_in
+from lowshot.metavl.predict.prompts import turns
+from lowshot.metavl.scoring.formats import ScoredPrediction
 from lowshot.metavl.scoring.names import SCORERS, applicable
-from lowshot.metavl.scoring.predictions import grouped
+from lowshot.metavl.scoring.predictions import grouped, scored_rows
 from lowshot.metavl.settings import Gallery, GalleryJob, Prompt
 
 # About 9 and 3 kB for a photograph.
 _QUERY_PIXELS, _SHOT_PIXELS, _QUALITY = 220, 96, 65
 
 
-def sample(rows: Sequence[Json], settings: Gallery) -> list[tuple[str, list[Json]]]:
+def sample(
+    rows: Sequence[ScoredPrediction], settings: Gallery
+) -> list[tuple[str, list[ScoredPrediction]]]:
     """How each chosen question was drawn, and all its rows. `rows` are of one dataset."""
-    by_question = grouped(rows, "question_id")
-    order = [
-        by_question[key] for key in shuffled(sorted(by_question), None, settings.seed, "gallery")
-    ]
+    by_question = grouped(rows, lambda row: row["question_id"])
+    order = shuffled(
+        [by_question[key] for key in sorted(by_question)], None, settings.seed, "gallery"
+    )
     drawn, rest = order[: settings.questions], order[settings.questions :]
     # At an accuracy of 1%, a uniform draw would show no right answer.
     solved = [each for each in rest if any(all(row["scores"].values()) for row in each)]
@@ -32,20 +35,11 @@ def sample(rows: Sequence[Json], settings: Gallery) -> list[tuple[str, list[Json
     ]
 
 
-def turns(prompt: Prompt, question: Json, shots: Sequence[Json]) -> list[Json]:
-    """The text before and after each image, as `prompts.conversation` tokenises it."""
-    pairs = [*((prompt.demonstration, shot) for shot in shots), (prompt.query, question)]
-    return [
-        {"before": prompt.before_image, "image": row["image"], "after": fill(template, row)}
-        for template, row in pairs
-    ]
-
-
-def _card(rows: Sequence[Json], prompt: Prompt, shots_of: Callable[[Json], list[Json]]) -> Json:
+def _card(rows: Sequence[ScoredPrediction], prompt: Prompt, shots_of: ShotsOf) -> Json:
     # Models share their prompts, unless their encoders choose the shots.
     distinct = {tuple(row["shot_ids"]): row for row in rows}
 
-    def prediction(row: Json) -> Json:
+    def prediction(row: ScoredPrediction) -> Json:
         saved = {scorer: applicable(scorer, row["scores"]) for scorer in SCORERS}
         return {
             **{field: row[field] for field in ("model", "shots", "prediction")},
@@ -69,13 +63,13 @@ def _thumbnails(cards: Sequence[Json], images: ImageStore) -> dict[str, str]:
 
 
 def pick_gallery(settings: GalleryJob, job: Job) -> None:
-    scored = grouped((row for p in job.inputs["scored"] for row in read_json_lines(p)), "dataset")
+    scored = grouped(scored_rows(job.inputs["scored"]), lambda row: row["dataset"])
     datasets, folders = {}, job.options["question_images"].items()
     for (dataset, folder), questions in zip(folders, job.inputs["questions"], strict=True):
         shots_of = demonstrations_in(questions)
         cards = [
             {"drawn": drawn} | _card(rows, settings.prompt, shots_of)
-            for drawn, rows in sample(scored[dataset,], settings)
+            for drawn, rows in sample(scored[dataset], settings)
         ]
         datasets[dataset] = {
             "questions": cards,

@@ -1,26 +1,35 @@
 """Scored predictions, as the later stages read them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 
-from lowshot.core.files import Json, read_json_lines
+from lowshot.core.files import read_json_lines
+from lowshot.metavl.scoring.formats import ScoredPrediction
 from lowshot.metavl.scoring.names import applicable
 
+Key = TypeVar("Key")
+# By (model, dataset, shots). A dataset's questions have one order in all of them.
+Scored = dict[tuple[str, str, int], list[ScoredPrediction]]
 
-def grouped(rows: Iterable[Json], *fields: str) -> dict[tuple[Any, ...], list[Json]]:
+
+def grouped(
+    rows: Iterable[ScoredPrediction], key: Callable[[ScoredPrediction], Key]
+) -> dict[Key, list[ScoredPrediction]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[tuple(row[field] for field in fields)].append(row)
+        groups[key(row)].append(row)
     return dict(groups)
 
 
-def read_scored(paths: Iterable[Path]) -> dict[tuple[Any, ...], list[Json]]:
-    """(model, dataset, shots) -> rows. A dataset's questions have one order in all of them."""
-    rows = (row for path in paths for row in read_json_lines(path))
-    return grouped(rows, "model", "dataset", "shots")
+def scored_rows(paths: Iterable[Path]) -> list[ScoredPrediction]:
+    return [cast(ScoredPrediction, row) for path in paths for row in read_json_lines(path)]
 
 
-def scores_of(rows: Sequence[Json], scorer: str) -> list[float]:
+def read_scored(paths: Iterable[Path]) -> Scored:
+    return grouped(scored_rows(paths), lambda row: (row["model"], row["dataset"], row["shots"]))
+
+
+def scores_of(rows: Sequence[ScoredPrediction], scorer: str) -> list[float]:
     return [row["scores"][applicable(scorer, row["scores"])] for row in rows]

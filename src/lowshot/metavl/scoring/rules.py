@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import snowballstemmer
 
-from lowshot.core.files import Json
+from lowshot.metavl.data.formats import QuestionFields
 from lowshot.metavl.scoring.vqa_metric import REFERENCES, normalise, vqa_accuracy
 
 # Outputs -> the nearest candidate answer to each.
@@ -103,7 +103,10 @@ def stemmed_accuracy(answer: str, answers: Sequence[str]) -> float:
 
 
 def score_outputs(
-    outputs: Sequence[str], questions: Sequence[Json], match: Matcher, stemmed: bool = False
+    outputs: Sequence[str],
+    questions: Sequence[QuestionFields],
+    match: Matcher,
+    stemmed: bool = False,
 ) -> dict[str, list[Verdict]]:
     """Raw outputs to one dataset's questions, under every scorer that applies to it."""
     golds = [question["answer"] for question in questions]

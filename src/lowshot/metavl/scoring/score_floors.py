@@ -60,7 +60,7 @@ def floors(
     for scorer in SCORERS:
         best = max(constants, key=lambda answer: sum(constants[answer][scorer]))
         found[scorer] = {
-            "constant": estimate(constants[best][scorer], test, settings) | {"answer": best},
+            "constant": {**estimate(constants[best][scorer], test, settings), "answer": best},
             "opening": estimate(by_opening[scorer], test, settings),
         }
     return found

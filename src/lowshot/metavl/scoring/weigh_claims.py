@@ -1,20 +1,18 @@
 """A paired interval and a verdict on each of the paper's claims."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from lowshot.core.files import Json, write_json
+from lowshot.core.files import Estimate, write_json
 from lowshot.core.job import Job
-from lowshot.metavl.scoring.intervals import Sample, pooled_estimate
+from lowshot.metavl.scoring.formats import ClaimResult, ClaimsFile, Difference
+from lowshot.metavl.scoring.intervals import ScoresByImage, pooled_estimate
 from lowshot.metavl.scoring.names import SCORERS
-from lowshot.metavl.scoring.predictions import read_scored, scores_of
+from lowshot.metavl.scoring.predictions import Scored, read_scored, scores_of
 from lowshot.metavl.settings import ClaimsJob
 
 SUPPORTED, CONTRADICTED, UNDECIDED, NOT_RUN = "supported", "contradicted", "undecided", "not run"
-
-Scored = Mapping[tuple[Any, ...], Sequence[Json]]
 
 
 class Contrast(NamedTuple):
@@ -43,13 +41,13 @@ def claims(settings: ClaimsJob) -> dict[str, Contrast]:
     }
 
 
-def verdict(interval: Json, threshold: float) -> str:
+def verdict(interval: Estimate, threshold: float) -> str:
     if interval["low"] > threshold:
         return SUPPORTED
     return CONTRADICTED if interval["high"] < threshold else UNDECIDED
 
 
-def _differences(claim: Contrast, scored: Scored, dataset: str, scorer: str) -> Sample:
+def _differences(claim: Contrast, scored: Scored, dataset: str, scorer: str) -> ScoresByImage:
     plus, minus = (
         np.sum([scores_of(scored[model, dataset, shots], scorer) for model, shots in terms], axis=0)
         for terms in (claim.plus, claim.minus)
@@ -58,11 +56,11 @@ def _differences(claim: Contrast, scored: Scored, dataset: str, scorer: str) -> 
     return (plus - minus).tolist(), [row["image"] for row in scored[model, dataset, shots]]
 
 
-def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> Json:
+def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> ClaimResult:
     run = {(model, shots) for model, _, shots in scored}
     if not run >= {*claim.plus, *claim.minus} or sorted(claim.plus) == sorted(claim.minus):
         return {"threshold": claim.threshold, "verdict": NOT_RUN, "scorers": {}}
-    datasets, found = [*dict.fromkeys(dataset for _, dataset, _ in scored)], {}
+    datasets, found = dict.fromkeys(dataset for _, dataset, _ in scored), dict[str, Difference]()
     for scorer in SCORERS:
         samples = {name: _differences(claim, scored, name, scorer) for name in datasets}
         overall = pooled_estimate([*samples.values()], settings, lowest=-1)
@@ -79,10 +77,7 @@ def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> Json:
     return {"threshold": claim.threshold, "verdict": agreed, "scorers": found}
 
 
-def weigh_all(scored: Scored, settings: ClaimsJob) -> dict[str, Json]:
-    return {name: weigh(claim, scored, settings) for name, claim in claims(settings).items()}
-
-
 def weigh_claims(settings: ClaimsJob, job: Job) -> None:
-    found = weigh_all(read_scored(job.inputs["scored"]), settings)
-    write_json(job.outputs["claims"], {"shots": settings.shots, "claims": found})
+    scored = read_scored(job.inputs["scored"])
+    found = {name: weigh(claim, scored, settings) for name, claim in claims(settings).items()}
+    write_json(job.outputs["claims"], ClaimsFile(shots=settings.shots, claims=found))

@@ -11,6 +11,7 @@ from lowshot.core.files import Json, read_json, write_json
 from lowshot.core.job import Job
 from lowshot.core.streams import derive_seed
 from lowshot.samplesize.classifier.authors import AuthorsClassifier
+from lowshot.samplesize.classifier.formats import ClassifierMetrics
 from lowshot.samplesize.classifier.objective import (
     Integers,
     LabelObjective,
@@ -102,7 +103,7 @@ def train_classifier(settings: ClassifierJob, job: Job, compute: Compute) -> Non
         checkpoint=Checkpoint.of(job),
     )
     truth = arrays["test_labels"]
-    metrics = {
+    metrics: ClassifierMetrics = {
         "percent": settings.percent,
         "seed": settings.seed,
         "size": len(rows),
@@ -112,4 +113,4 @@ def train_classifier(settings: ClassifierJob, job: Job, compute: Compute) -> Non
         "accuracy": float(np.mean(predicted_classes(model, arrays["test_ids"], compute) == truth)),
         "majority_accuracy": float(np.bincount(truth).max() / len(truth)),
     }
-    write_json(job.outputs["metrics"], metrics | facts)
+    write_json(job.outputs["metrics"], {**metrics, **facts})

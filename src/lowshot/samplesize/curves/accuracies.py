@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import Json
 from lowshot.data.folder import Member
 from lowshot.data.tables.numbers import decimal_mark, read_counts, read_scores
 from lowshot.data.tables.reader import read_columns
+from lowshot.samplesize.classifier.formats import Measurement
 from lowshot.samplesize.classifier.subsets import subset_size
 from lowshot.samplesize.settings import FitJob
 
@@ -22,8 +22,8 @@ def percent_of(size: int, pool_size: int) -> float:
     )
 
 
-def read_accuracies(path: Path, settings: FitJob) -> list[Json]:
-    """One run a row, with the keys of a classifier's metrics. The largest size is 100%."""
+def read_accuracies(path: Path, settings: FitJob) -> list[Measurement]:
+    """One run a row. The largest size is 100%."""
     rows = read_columns(
         Member(path), ["size", "accuracy"], optional=["dataset", "classes"], aliases=_ALIASES
     )
@@ -41,13 +41,15 @@ def read_accuracies(path: Path, settings: FitJob) -> list[Json]:
     sizes = read_counts(size_cells, decimal=decimal_mark(accuracy_cells))
     classes = read_counts([cell for cell in class_cells if cell[1].strip()], "number of classes")
     pool_size = max(sizes)
-    shared = {
-        "pool_size": pool_size,
-        "classes": max(classes, default=None),
-        "majority_accuracy": None,
-    }
-    runs: list[Json] = [
-        {"percent": percent_of(size, pool_size), "size": size, "accuracy": accuracy, **shared}
+    runs = [
+        Measurement(
+            percent=percent_of(size, pool_size),
+            size=size,
+            accuracy=accuracy,
+            pool_size=pool_size,
+            classes=max(classes, default=None),
+            majority_accuracy=None,
+        )
         for size, accuracy in zip(sizes, read_scores(accuracy_cells, "accuracy"), strict=True)
     ]
     if len({run["size"] for run in runs if run["percent"] <= settings.pilot_percent}) < 2:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from lowshot.core.files import Json, read_json, write_json
+from lowshot.core.files import read_json, write_json
 from lowshot.forecaster.answers import forecast
+from lowshot.samplesize.classifier.formats import ClassifierMetrics
 from lowshot.samplesize.curves.accuracies import read_accuracies
 from lowshot.samplesize.curves.fits import fit_runs
+from lowshot.samplesize.curves.formats import FitsFile, ForecasterFit
 from lowshot.samplesize.settings import FitJob
 
 
-def forecast_from(fits: Json, pilot: str) -> Json:
+def forecast_from(fits: FitsFile, pilot: str) -> ForecasterFit:
     """The forecaster, on the points that the paper's functions are fitted to and tested on."""
     seen, tested = (
         [point for point in fits["points"] if point["percent"] in percents]
@@ -35,7 +38,7 @@ def forecast_from(fits: Json, pilot: str) -> Json:
 
 def fit_curves(settings: FitJob, metrics: Sequence[Path], table: Path | None, output: Path) -> None:
     """From the classifiers' `metrics`, or else from a `table` of measured accuracies."""
-    runs = read_accuracies(table, settings) if table else [*map(read_json, metrics)]
-    fits = fit_runs(settings, runs, given=bool(table))
-    forecaster = {pilot: forecast_from(fits, pilot) for pilot in fits["pilot_ends"]}
-    write_json(output, fits | {"forecaster": forecaster})
+    trained = [cast(ClassifierMetrics, read_json(path)) for path in metrics]
+    fits = fit_runs(settings, read_accuracies(table, settings) if table else trained, bool(table))
+    fits["forecaster"] = {pilot: forecast_from(fits, pilot) for pilot in fits["pilot_ends"]}
+    write_json(output, fits)

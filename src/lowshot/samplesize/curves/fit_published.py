@@ -22,9 +22,9 @@ def fit_published(settings: FitJob, accuracies: Path, tables: Path, output: Path
     runs = read_accuracies(accuracies, settings)
     fits = fit_runs(settings, runs, given=True, methods=[*filter(_in_the_paper, METHODS)])
     with tables.open(encoding="utf-8", newline="") as file:
-        printed = [
+        fits["printed"] = [
             cell
             for cell in csv.DictReader(file)
             if cell["paper"] == "samplesize" and settings.dataset in cell["row"].split("/")
         ]
-    write_json(output, fits | {"printed": printed})
+    write_json(output, fits)

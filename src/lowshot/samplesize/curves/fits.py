@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowshot.core.files import Json
+from lowshot.samplesize.classifier.formats import Measurement
 from lowshot.samplesize.classifier.subsets import subset_size
+from lowshot.samplesize.curves.formats import CurveFit, FitsFile, MeanPoint, Saturation
 from lowshot.samplesize.curves.functions import CURVES, Floats
 from lowshot.samplesize.curves.optimizers import Fitted, Points, gradient_descent, least_squares
 from lowshot.samplesize.curves.saturation import saturation_percent
@@ -32,22 +33,22 @@ METHODS = [
 ]
 
 
-def mean_points(runs: Sequence[Json]) -> list[Json]:
+def mean_points(runs: Sequence[Measurement]) -> list[MeanPoint]:
     """One point a percentage: repeated runs are averaged before any fit."""
     points = []
     for percent, size in sorted({(run["percent"], run["size"]) for run in runs}):
         each = [run["accuracy"] for run in runs if (run["percent"], run["size"]) == (percent, size)]
-        points.append({"percent": percent, "size": size, "accuracy": fmean(each), "runs": each})
+        points.append(MeanPoint(percent=percent, size=size, accuracy=fmean(each), runs=each))
     return points
 
 
-def _columns(points: Sequence[Json]) -> tuple[Floats, Floats]:
-    sizes, accuracies = ([point[name] for point in points] for name in ("size", "accuracy"))
+def _columns(points: Sequence[MeanPoint]) -> tuple[Floats, Floats]:
+    sizes, accuracies = [p["size"] for p in points], [p["accuracy"] for p in points]
     return np.array(sizes, float), np.array(accuracies, float)
 
 
 def _solve(
-    settings: FitJob, pilots: Mapping[str, Sequence[Json]], methods: Sequence[Method]
+    settings: FitJob, pilots: Mapping[str, Sequence[MeanPoint]], methods: Sequence[Method]
 ) -> dict[Method, Fitted]:
     def points(method: Method) -> Points:
         return Points(*_columns(pilots[method.pilot]), method.weighted)
@@ -65,8 +66,9 @@ def _solve(
     return found
 
 
-def _described(method: Method, fitted: Fitted, test: Sequence[Json], pool_size: int) -> Json:
-    """One fit's parameters, mean absolute error and forecasts; None for each if it diverged."""
+def _described(
+    method: Method, fitted: Fitted, test: Sequence[MeanPoint], pool_size: int
+) -> CurveFit:
     curve = CURVES[method.function]
     test_sizes, measured = _columns(test)
     with np.errstate(all="ignore"):
@@ -75,32 +77,37 @@ def _described(method: Method, fitted: Fitted, test: Sequence[Json], pool_size: 
         forecast = curve.value(fitted.parameters, np.arange(1, 101) * pool_size / 100)
     diverged = not np.isfinite([error, *fitted.parameters]).all()
     return {
-        **method._asdict(),
+        "pilot": method.pilot,
+        "function": method.function,
+        "optimizer": method.optimizer,
+        "weighted": method.weighted,
         "hit_evaluation_limit": fitted.hit_evaluation_limit,
         "parameters": None if diverged else fitted.parameters.tolist(),
         "mae": None if diverged else error,
-        # At 1%, 2%, ... 100%. POW4 can be undefined below its pilot's smallest size.
+        # POW4 can be undefined below its pilot's smallest size.
         "forecast": None if diverged else [float(y) if np.isfinite(y) else None for y in forecast],
     }
 
 
-def _saturation(forecast: Sequence[float] | None, alpha: float, full: Json) -> Json:
-    percent = saturation_percent(np.array(forecast, float), alpha) if forecast else None
-    if forecast is None or percent is None:
+def _saturation(fit: CurveFit, alpha: float, full: MeanPoint) -> Saturation:
+    forecast = np.array(fit["forecast"] or [], float)
+    if (percent := saturation_percent(forecast, alpha)) is None:
         return {"alpha": alpha, "percent": None, "size": None, "l1": None}
-    l1 = 100 * abs(full["accuracy"] - forecast[percent - 1])
+    l1 = 100 * abs(full["accuracy"] - float(forecast[percent - 1]))
     size = subset_size(percent, full["size"])
     return {"alpha": alpha, "percent": percent, "size": size, "l1": l1}
 
 
-def _nearest(points: Sequence[Json], percents: Sequence[float]) -> list[Json]:
+def _nearest(points: Sequence[MeanPoint], percents: Sequence[float]) -> list[MeanPoint]:
     """A table of measured accuracies need not have these very percentages."""
     found = [min(points, key=lambda point: abs(point["percent"] - each)) for each in percents]
     return [point for point in points if point in found]
 
 
-def fit_all(settings: FitJob, points: Sequence[Json], methods: Sequence[Method] = METHODS) -> Json:
-    """`points` are in order of size, and the last is the whole pool."""
+def fit_runs(
+    settings: FitJob, runs: Sequence[Measurement], given: bool, methods: Sequence[Method] = METHODS
+) -> FitsFile:
+    points = mean_points(runs)  # in order of size, and the last is the whole pool
     untested = [point for point in points if point["percent"] < settings.test_from_percent]
     pilots = {
         "pilot": [p for p in points if p["percent"] <= settings.pilot_percent],
@@ -111,9 +118,14 @@ def fit_all(settings: FitJob, points: Sequence[Json], methods: Sequence[Method] 
     full = points[-1]
     solved = _solve(settings, pilots, methods)
     fits = {method: _described(method, solved[method], test, full["size"]) for method in methods}
-    ensemble = fits[Method("pilot", "ENSEMBLE", "gradient_descent", False)]["forecast"]
+    ensemble = fits[Method("pilot", "ENSEMBLE", "gradient_descent", False)]
     alphas = [settings.alpha, *settings.other_alphas]
     return {
+        "dataset": settings.dataset,
+        "given": given,
+        "classes": runs[0]["classes"],
+        "pool_size": runs[0]["pool_size"],
+        "majority_accuracy": runs[0]["majority_accuracy"],
         "points": points,
         "pilots": {name: [point["percent"] for point in pilot] for name, pilot in pilots.items()},
         "pilot_ends": {
@@ -125,12 +137,3 @@ def fit_all(settings: FitJob, points: Sequence[Json], methods: Sequence[Method] 
         "fits": [*fits.values()],
         "saturation": [_saturation(ensemble, alpha, full) for alpha in alphas],
     }
-
-
-def fit_runs(
-    settings: FitJob, runs: Sequence[Json], given: bool, methods: Sequence[Method] = METHODS
-) -> Json:
-    """The content of fits.json. `given` accuracies come from a table, and not from training."""
-    facts = {name: runs[0][name] for name in ("classes", "pool_size", "majority_accuracy")}
-    fits = fit_all(settings, mean_points(runs), methods)
-    return {"dataset": settings.dataset, "given": given, **facts, **fits}

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lowshot.core.files import Json
 from lowshot.report.results import label_of
 from lowshot.report.style import BLUE, COLUMN_WIDTH, GREY, INK, ORANGE, PURPLE, RED, SKY
+from lowshot.samplesize.curves.formats import FitsFile
 from lowshot.samplesize.report.results import SampleSizeResults
 
 # An added function is grey, with more dots between its dashes than the one before it.
@@ -21,7 +21,7 @@ _LINES: dict[str, tuple[str, Any]] = {
 }
 
 
-def _points(axes: Axes, file: Json) -> None:
+def _points(axes: Axes, file: FitsFile) -> None:
     pilot, test = file["pilots"]["pilot"], file["test_percents"]
     unused = [p["percent"] for p in file["points"] if p["percent"] not in [*pilot, *test]]
     for label, percents, colour, marker in (
@@ -68,7 +68,7 @@ def draw_panel(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
     axes.set_xlabel(f"Training data (% of {file['pool_size']:,} examples)")
 
 
-def legend_below(axes: Axes, file: Json) -> None:
+def legend_below(axes: Axes, file: FitsFile) -> None:
     seeds = max(len(point["runs"]) for point in file["points"])
     bars = "\nBars: range of the seeds" if seeds > 1 else ""
     axes.legend(

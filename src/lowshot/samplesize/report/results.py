@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
+from typing import cast
 
-from lowshot.core.files import Json
 from lowshot.report.results import Labelled, Presentation, Results, label_of
+from lowshot.samplesize.classifier.formats import ClassifierMetrics
+from lowshot.samplesize.curves.formats import CurveFit, FitsFile
 
 ABLATION_DATASET = "imdb"  # of the paper's Tables 3 and 5
 SINGLE_FUNCTIONS = ("EXP", "INVERSE", "POW4")
@@ -25,8 +28,13 @@ class SampleSizeResults(Results):
     presentation: SampleSizePresentation
 
     @cached_property
-    def datasets(self) -> dict[str, Json]:
-        return {file["dataset"]: file for file in self.files["fits"]}
+    def datasets(self) -> dict[str, FitsFile]:
+        return {file["dataset"]: file for file in cast(list[FitsFile], self.files["fits"])}
+
+    @property
+    def any_dataset(self) -> FitsFile:
+        """For what all datasets share: formulae, alphas and percentages."""
+        return self.datasets[self.presentation.ablation_dataset]
 
     @property
     def has_full_data(self) -> bool:
@@ -49,39 +57,37 @@ class SampleSizeResults(Results):
         theirs = {"datasets": ours["paper_datasets"], "ablation_dataset": ABLATION_DATASET}
         return SampleSizeResults(ours | theirs, {"fits": self.files["refits"]})
 
-    def classifiers(self, dataset: str) -> Sequence[Json]:
+    def classifiers(self, dataset: str) -> Sequence[ClassifierMetrics]:
         """Their metrics. The input `classifiers` has equally many for each trained dataset."""
-        trained, metrics = self.presentation.trained, self.files["classifiers"]
+        trained, metrics = (
+            self.presentation.trained,
+            cast(list[ClassifierMetrics], self.files["classifiers"]),
+        )
         count = len(metrics) // len(trained)
         return metrics[trained.index(dataset) * count :][:count]
 
-    def fit(self, dataset: str, pilot: str, function: str, optimizer: str, weighted: bool) -> Json:
-        wanted = {
-            "pilot": pilot,
-            "function": function,
-            "optimizer": optimizer,
-            "weighted": weighted,
-        }
-        fits: list[Json] = self.datasets[dataset]["fits"]
-        return next(fit for fit in fits if wanted.items() <= fit.items())
+    def fit(
+        self, dataset: str, pilot: str, function: str, optimizer: str, weighted: bool
+    ) -> CurveFit:
+        method = itemgetter("pilot", "function", "optimizer", "weighted")
+        fits = self.datasets[dataset]["fits"]
+        return next(fit for fit in fits if method(fit) == (pilot, function, optimizer, weighted))
 
-    def ensemble(self, dataset: str, pilot: str) -> Json:
+    def ensemble(self, dataset: str, pilot: str) -> CurveFit:
         """The paper's method: the summed function, by unweighted gradient descent."""
         return self.fit(dataset, pilot, "ENSEMBLE", "gradient_descent", weighted=False)
 
     @property
     def single_functions(self) -> list[str]:
         """The paper's three, and any that have been added."""
-        return [
-            name for name in next(iter(self.datasets.values()))["formulae"] if name != "ENSEMBLE"
-        ]
+        return [name for name in self.any_dataset["formulae"] if name != "ENSEMBLE"]
 
     def as_drawn(
         self, dataset: str, pilot: str, functions: Sequence[str] = SINGLE_FUNCTIONS
-    ) -> dict[str, Json]:
+    ) -> dict[str, CurveFit]:
         """These and ENSEMBLE, each fitted as for the paper's figures."""
         single = {f: self.fit(dataset, pilot, f, "least_squares", True) for f in functions}
         return single | {"ENSEMBLE": self.ensemble(dataset, pilot)}
 
     def pilot_end(self, pilot: str) -> str:
-        return f"{next(iter(self.datasets.values()))['pilot_ends'][pilot]:g}%"
+        return f"{self.any_dataset['pilot_ends'][pilot]:g}%"

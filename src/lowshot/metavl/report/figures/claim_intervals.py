@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
-from lowshot.metavl.report.tables.claims import WORDINGS
+from lowshot.metavl.report.tables.claims import WORDINGS, overall
 from lowshot.report.exhibit import report_figure
 from lowshot.report.forest import forest
 from lowshot.report.style import INK, PAGE_WIDTH
@@ -19,7 +19,7 @@ def claim_intervals(results: MetaVLResults) -> Figure:
     figure = Figure((PAGE_WIDTH, 3.2), layout="constrained")
     axes = figure.subplots()
     series = {
-        label: [claim["scorers"].get(scorer, {}).get("overall") for claim in claims.values()]
+        label: [overall(claim, scorer) for claim in claims.values()]
         for scorer, label in SCORER_LABELS.items()
     }
     forest(axes, [WORDINGS[key].claim for key in claims], series)

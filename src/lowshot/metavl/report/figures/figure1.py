@@ -57,16 +57,9 @@ def _meta_training(sheet: Sheet, top: float, episode: list[Json], alignment: Jso
         y = _data(sheet, _MARGIN, y, width, title, row["input"], row["output"])
     y = _data(sheet, _MARGIN, y, width, "Query", query["input"])
     middle = max((top + y) / 2, top + _MODULE_HEIGHT / 2)
-    sheet.arrow((_MARGIN + width + 0.03, middle), (_MARGIN + width + _ARROW, middle))
-    x = _module(
-        sheet,
-        _MARGIN + width + _ARROW,
-        middle,
-        1.25,
-        "Language model",
-        _parameters(alignment),
-        True,
-    )
+    x = _MARGIN + width + _ARROW
+    sheet.arrow((_MARGIN + width + 0.03, middle), (x, middle))
+    x = _module(sheet, x, middle, 1.25, "Language model", _parameters(alignment), True)
     end = _target(sheet, x, middle, "Loss on the output", query["output"])
     return max(y, end, middle + _MODULE_HEIGHT / 2)
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
 from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
 from lowshot.report.estimates import in_percent
 from lowshot.report.exhibit import report_figure
@@ -39,7 +39,9 @@ _LINES = [
 _SPREAD = 0.06
 
 
-def _lines(axes: Axes, results: MetaVLResults, estimate: Callable[[str, int], Json | None]) -> None:
+def _lines(
+    axes: Axes, results: MetaVLResults, estimate: Callable[[str, int], Estimate | None]
+) -> None:
     models = results.swept_models()
     for place, (model, (colour, line, fill)) in enumerate(zip(models, cycle(_LINES))):
         known = {n: found for n in results.shots(model.key) if (found := estimate(model.key, n))}

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from lowshot.core.files import Json
+from lowshot.core.files import Estimate
 from lowshot.metavl.report.results import (
     OFFICIAL_NOTE,
     SCORER_LABELS,
     MetaVLResults,
     shown_scorers,
 )
+from lowshot.metavl.scoring.formats import ClaimResult
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import NOT_RUN
@@ -33,8 +34,8 @@ WORDINGS = {
 }
 
 
-def _overall(claim: Json, scorer: str) -> Cell:
-    return interval_cell(claim["scorers"].get(scorer, {}).get("overall"), signed=True)
+def overall(claim: ClaimResult, scorer: str) -> Estimate | None:
+    return claim["scorers"][scorer]["overall"] if claim["scorers"] else None
 
 
 def _notes(results: MetaVLResults) -> list[str]:
@@ -57,7 +58,7 @@ def claims(results: MetaVLResults) -> Table:
             [
                 Cell(claim["verdict"]),
                 Cell(f"{WORDINGS[key].difference} > {100 * claim['threshold']:zg}"),
-                *(_overall(claim, scorer) for scorer in scorers),
+                *(interval_cell(overall(claim, scorer), signed=True) for scorer in scorers),
             ],
         )
         for key, claim in results.claims["claims"].items()
@@ -79,9 +80,13 @@ def differences(results: MetaVLResults) -> Table:
     datasets, rows = results.presentation.datasets, []
     for key, claim in results.claims["claims"].items():
         for scorer, label in SCORER_LABELS.items():
-            found = claim["scorers"].get(scorer, {"datasets": {}, "verdict": NOT_RUN})
-            cells = [interval_cell(found["datasets"].get(d.key), signed=True) for d in datasets]
-            cells += [_overall(claim, scorer), Cell(found["verdict"])]
+            cells = [Cell(NOT_RUN)] * (len(datasets) + 2)
+            if found := claim["scorers"].get(scorer):
+                estimates = [*(found["datasets"].get(d.key) for d in datasets), found["overall"]]
+                cells = [
+                    *(interval_cell(e, signed=True) for e in estimates),
+                    Cell(found["verdict"]),
+                ]
             rows.append(Row(f"{key}/{scorer}", (WORDINGS[key].claim, label), cells))
     columns = [Column(dataset.key, dataset.label) for dataset in datasets]
     columns += [Column("/mean", "Mean"), Column("/verdict", "By this scorer", prose=True)]

@@ -8,8 +8,10 @@ from lowshot.metavl.report.results import (
     OFFICIAL_NOTE,
     SCORER_LABELS,
     MetaVLResults,
+    score_in,
     shown_scorers,
 )
+from lowshot.metavl.scoring.formats import ScoredRun
 from lowshot.report.deviations import deviations_table
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell
 from lowshot.report.exhibit import report_table
@@ -20,14 +22,14 @@ _NOTES = [INTERVALS_NOTE, OFFICIAL_NOTE]
 _SCORER_COLUMNS = [Column(key, label.capitalize()) for key, label in SCORER_LABELS.items()]
 
 
-def _runs(results: MetaVLResults) -> Iterator[tuple[str, tuple[str, ...], Json]]:
+def _runs(results: MetaVLResults) -> Iterator[tuple[str, tuple[str, ...], ScoredRun]]:
     """Each run's row key and labels, by dataset, model and shots."""
     presentation = results.presentation
     for dataset, model in product(presentation.datasets, presentation.models):
         for shots in results.shots(model.key):
             labels = (dataset.label, f"{model.label}, {shots}-shot")
             run = results.runs[model.key, dataset.key, shots]
-            yield f"{dataset.key}/{model.key}/{shots}", labels, run | {"model": model.key}
+            yield f"{dataset.key}/{model.key}/{shots}", labels, run
 
 
 @report_table("Floors that need no model")
@@ -69,17 +71,10 @@ def floors(results: MetaVLResults) -> Table:
 @report_table("Every score")
 def intervals(results: MetaVLResults) -> Table:
     columns = [*_SCORER_COLUMNS]
-    if any("vqa_stemmed" in scorers for scorers in results.scorers.values()):
+    if results.has_stemmed:
         columns.append(Column("vqa_stemmed", "Stemmed (not standard)"))
     rows = [
-        Row(
-            key,
-            labels,
-            [
-                interval_cell(results.score(run["model"], run["dataset"], run["shots"], c.key), "")
-                for c in columns
-            ],
-        )
+        Row(key, labels, [interval_cell(score_in(run, column.key), "") for column in columns])
         for key, labels, run in _runs(results)
     ]
     caption = "Every score with its interval: accuracy, in percent."
@@ -105,7 +100,7 @@ def copying(results: MetaVLResults) -> Table:
     rows = [
         Row(key, labels, [interval_cell(run["copying"][column.key]) for column in columns])
         for key, labels, run in _runs(results)
-        if run["shots"]
+        if run["copying"]
     ]
     caption = "How often an output, cut where its answer ends, is a shot's answer, in percent."
     notes = ["Chance sets the same outputs against any question's shots.", INTERVALS_NOTE]

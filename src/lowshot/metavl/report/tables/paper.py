@@ -74,16 +74,20 @@ def _table(results: MetaVLResults, caption: str, columns: list[Column], rows: li
         "The authors' rule is the one behind the published numbers.",
         "VQA accuracy is the official one, and needs ten answers a question.",
     ]
-    if any("vqa_stemmed" in scorers for scorers in results.scorers.values()):
+    if results.has_stemmed:
         notes.append("The stemmed row is VQA accuracy with a Snowball stemmer on both sides.")
     notes += _human_notes(results)
     return Table(caption, ("Evaluation", "Dataset"), columns, rows, results.run_note, notes)
 
 
-def _model_columns(results: MetaVLResults, models: Sequence[str]) -> tuple[list[Column], list[Row]]:
-    presentation = results.presentation
+def _models_table(
+    results: MetaVLResults, subject: str, models: Sequence[str], *first_rows: Row
+) -> Table:
+    presentation, shots = results.presentation, results.presentation.headline_shots
     columns = [Column(model, label_of(presentation.models, model)) for model in models]
-    return columns, _rows(results, [(model, presentation.headline_shots) for model in models])
+    rows = [*first_rows, *_rows(results, [(model, shots) for model in models])]
+    table = _table(results, f"{subject}: {shots}-shot accuracy, in percent.", columns, rows)
+    return replace(table, as_published=shots == _PAPER_SHOTS)
 
 
 def _size(results: MetaVLResults, model: str) -> Cell:
@@ -96,12 +100,8 @@ def _size(results: MetaVLResults, model: str) -> Cell:
 @report_table("Table 1. MetaVL and the baselines", section="paper")
 def table1(results: MetaVLResults) -> Table:
     models = ["frozen_a", "frozen_b", "metavl"]
-    columns, rows = _model_columns(results, models)
     sizes = Row("size", ("LM size", "millions"), [_size(results, model) for model in models])
-    shots = results.presentation.headline_shots
-    caption = f"MetaVL and the two Frozen baselines: {shots}-shot accuracy, in percent."
-    table = _table(results, caption, columns, [sizes, *rows])
-    return replace(table, as_published=shots == _PAPER_SHOTS)
+    return _models_table(results, "MetaVL and the two Frozen baselines", models, sizes)
 
 
 @report_table("Table 2. Accuracy by shots", section="paper")
@@ -116,7 +116,5 @@ def table2(results: MetaVLResults) -> Table:
 
 @report_table("Table 3. Half of COCO", section="paper")
 def table3(results: MetaVLResults) -> Table:
-    shots = results.presentation.headline_shots
-    caption = f"MetaVL aligned on all and on half of the images: {shots}-shot accuracy, in percent."
-    table = _table(results, caption, *_model_columns(results, ["metavl", "metavl_half"]))
-    return replace(table, as_published=shots == _PAPER_SHOTS)
+    subject = "MetaVL aligned on all and on half of the images"
+    return _models_table(results, subject, ["metavl", "metavl_half"])

@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lowshot.core.files import Json
 from lowshot.report.exhibit import report_figure
 from lowshot.report.style import COLUMN_WIDTH, GREEN
+from lowshot.samplesize.curves.formats import FitsFile
 from lowshot.samplesize.report.curve_panels import draw_panel, legend_below
 from lowshot.samplesize.report.results import SampleSizeResults
 
 
-def _forecaster(axes: Axes, file: Json) -> None:
+def _forecaster(axes: Axes, file: FitsFile) -> None:
     own = file["forecaster"]["pilot"]
     size, score, low, high = (
         100 * np.array(own["curve"][name]) for name in ("size", "score", "low", "high")

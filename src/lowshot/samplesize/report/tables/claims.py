@@ -6,9 +6,9 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from lowshot.core.files import Json
 from lowshot.report.exhibit import report_table
 from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.samplesize.curves.formats import CurveFit
 from lowshot.samplesize.report.results import SINGLE_FUNCTIONS, SampleSizeResults
 
 # In accuracy points. The paper's "0.9" is 0.96 cut short, so it resolves no less than the margin.
@@ -45,8 +45,8 @@ def verdict(outcomes: Sequence[str]) -> str:
     return "supported" if most_hold and FAILS not in outcomes else "undecided"
 
 
-def _points(fit: Json) -> float:
-    return math.inf if fit["mae"] is None else 100 * float(fit["mae"])
+def _points(fit: CurveFit) -> float:
+    return math.inf if fit["mae"] is None else 100 * fit["mae"]
 
 
 def _within(results: SampleSizeResults, dataset: str) -> Comparison:

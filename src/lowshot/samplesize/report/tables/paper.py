@@ -1,9 +1,9 @@
 """The sample-size paper's Tables 1-6."""
 
-from lowshot.core.files import Json
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import label_of
 from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.samplesize.curves.formats import CurveFit
 from lowshot.samplesize.report.results import SampleSizeResults
 
 _SATURATION_COLUMNS = [
@@ -24,23 +24,18 @@ def number(value: float | None, spec: str, otherwise: str = "") -> Cell:
     return Cell(otherwise) if value is None else Cell(format(value, spec), value)
 
 
-def _error(fit: Json) -> Cell:
+def _error(fit: CurveFit) -> Cell:
     return number(fit["mae"], "#.3g", "diverged")
 
 
-def _any_dataset(results: SampleSizeResults) -> Json:
-    """For what all datasets share: formulae, alphas and percentages."""
-    return results.datasets[results.presentation.ablation_dataset]
-
-
 def _scored_on(results: SampleSizeResults) -> str:
-    percents = _any_dataset(results)["test_percents"]
+    percents = results.any_dataset["test_percents"]
     return f"The error is on accuracies from 0 to 1, at {percents[0]:g}-100% of the pool."
 
 
 @report_table("Table 1. The functions", section="paper")
 def table1(results: SampleSizeResults) -> Table:
-    formulae = _any_dataset(results)["formulae"]
+    formulae = results.any_dataset["formulae"]
     return Table(
         "The extrapolating functions.",
         ("Function",),
@@ -51,9 +46,9 @@ def table1(results: SampleSizeResults) -> Table:
     )
 
 
-def _saturation_rows(results: SampleSizeResults, alphas: slice) -> list[Row]:
+def _saturation_table(results: SampleSizeResults, caption: str, alphas: slice) -> Table:
     rows = []
-    for index in range(len(_any_dataset(results)["saturation"]))[alphas]:
+    for index in range(len(results.any_dataset["saturation"]))[alphas]:
         for dataset in results.presentation.datasets:
             file = results.datasets[dataset.key]
             point = file["saturation"][index]
@@ -68,11 +63,7 @@ def _saturation_rows(results: SampleSizeResults, alphas: slice) -> list[Row]:
             ]
             alpha = f"{point['alpha']:g}"
             rows.append(Row(f"{alpha}/{dataset.key}", (alpha, dataset.label), cells))
-    return rows
-
-
-def _saturation_table(results: SampleSizeResults, caption: str, alphas: slice) -> Table:
-    rows, headers = _saturation_rows(results, alphas), ("Alpha", "Dataset")
+    headers = ("Alpha", "Dataset")
     return Table(caption, headers, _SATURATION_COLUMNS, rows, results.run_note, [_SATURATION_NOTE])
 
 
