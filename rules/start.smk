@@ -120,7 +120,7 @@ def on_start():
 
 
 def on_end():
-    finish(plan, map(planned_job, filter(workflow.dag.finished, workflow.dag.jobs)))
+    finish(plan, map(planned_job, workflow.dag.jobs))
 
 
 def on_error():

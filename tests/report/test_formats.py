@@ -110,5 +110,6 @@ def test_a_figure_shows_text_as_it_is(tmp_path):
 
 def test_a_table_job_loads_no_heavy_library():
     heavy = {"matplotlib", "numpy", "pandas", "scipy"}
-    code = f"import sys, lowshot.report.tables; print(*{heavy} & {{*sys.modules}}, end='')"
+    tables = "lowshot.metavl.report.tables.paper, lowshot.samplesize.report.tables.paper"
+    code = f"import sys, {tables}; print(*{heavy} & {{*sys.modules}}, end='')"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""

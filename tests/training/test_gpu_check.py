@@ -25,9 +25,9 @@ def test_every_stage_runs_and_bf16_agrees_with_fp32():
 def test_a_device_that_computes_wrongly_fails(monkeypatch):
     right = LanguageModel.hidden
 
-    def wrong(self, embeddings, **cache):
+    def wrong(self, embeddings, *masks, **named):
         faulty = torch.is_autocast_enabled("cpu")
-        return right(self, embeddings.flip(1) if faulty else embeddings, **cache)
+        return right(self, embeddings.flip(1) if faulty else embeddings, *masks, **named)
 
     monkeypatch.setattr(LanguageModel, "hidden", wrong)
     assert check.failures(next(check.check(BF16, TINY, 0, False))) == ["bf16"]

@@ -14,6 +14,7 @@ from lowshot.core.job import Job
 from lowshot.core.settings import Execution
 from lowshot.pipeline.config import merged
 from lowshot.reruns.fingerprint import fingerprint
+from lowshot.reruns.revisions import revision
 from lowshot.runner.execute import execute
 
 # A server imports the libraries once, and each job is a fork of it.
@@ -86,7 +87,7 @@ class Again:
         self.job = Job(
             record["stage"],
             merged(record["settings"], settings or {}),
-            fingerprint([script]),
+            revision(record["stage"], fingerprint([script])),
             {key: [*map(Path, files)] for key, files in record["inputs"].items()} | (inputs or {}),
             outputs | {"record": folder / "record.json"},
             Execution(**{"checkpoint_minutes": 0, "device_batch_size": 2, **execution}),

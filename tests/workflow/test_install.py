@@ -7,7 +7,6 @@ import shlex
 import shutil
 import sys
 import tarfile
-import tomllib
 import zipfile
 
 import openpyxl
@@ -18,6 +17,7 @@ from installation import Installation, call, commit_all, pip
 from miniature import one_curve
 from PIL import Image
 
+from lowshot import __version__
 from lowshot.core.files import read_json
 
 TOKENS = "results/mini/tokenize_texts/imdb/record.json"
@@ -160,7 +160,7 @@ def test_a_working_folder_trains_with_spaces_and_accents_everywhere(
     elsewhere = tmp_path / "là bas"
     folder.snakemake(CLASSIFIER, "--directory", elsewhere)
     assert not (folder.folder / "results").exists()
-    assert read_json(elsewhere / CLASSIFIER)["packages"]["lowshot"] == read_version()
+    assert read_json(elsewhere / CLASSIFIER)["packages"]["lowshot"] == __version__
     run = elsewhere / "results/mini"
     assert "3 jobs checked: all are current" in whole.lowshot("verify", run)
 
@@ -218,9 +218,5 @@ def test_a_checkouts_results_serve_in_a_working_folder(whole, run, tmp_path):
     assert (tmp_path / "results/mini/tables/metavl_table1.md").exists()
 
 
-def read_version():
-    return tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-
-
 def test_the_citation_names_this_version():
-    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == read_version()
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == __version__

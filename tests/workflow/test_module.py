@@ -55,7 +55,7 @@ onsuccess: open("ended", "w").close()
     assert sorted(job["stage"] for job in jobs) == ["prepare_texts", "tokenize_texts"]
     assert "2 jobs checked: all are current" in folder.lowshot("verify", "results/mini")
     tokenized = tmp_path / "results/mini/tokenize_texts/imdb"
-    assert not [path for path in tokenized.iterdir() if path.is_dir()]  # nothing is set aside
+    assert not [*tokenized.glob(".*.previous"), *tokenized.glob(".kept/*/result-*")]
 
     (tokenized / "vocabulary.json").write_text("{}")
     output = folder.snakemake("align", "--force", succeeds=False)

@@ -39,6 +39,10 @@ def test_the_default_config_downloads_and_prepares_every_dataset(checkout, serve
         for name in ("../../../../escaped.txt", str(tmp_path / "escaped.txt")):
             hostile.writestr(name, "outside")
     server.files["/sst2/SST-2.zip"] = archive.getvalue()
+    # The tasks share one pattern of address, so most can be there already.
+    (tasks_folder := checkout.folder / "results/downloads/metaicl").mkdir(parents=True)
+    for name in (f"{task}_16384_100_train.jsonl" for task in PAPER.metavl.tasks.names[3:]):
+        (tasks_folder / name).write_bytes(server.files[f"/metaicl/{name}"])
     checkout.snakemake(*(f"results/paper/{name}" for name in PREPARED))
     assert all(read_table(checkout.folder / "results/paper" / name).num_rows for name in PREPARED)
     tasks = read_table(checkout.folder / "results/paper" / PREPARED[0])["task"]

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from lowshot.core.errors import LowshotError
 
@@ -14,13 +14,6 @@ from lowshot.core.errors import LowshotError
 FORMAT = 1
 
 Json = dict[str, Any]
-
-
-class Estimate(TypedDict):
-    mean: float
-    low: float  # of the 95% interval
-    high: float
-    questions: int
 
 
 @contextmanager

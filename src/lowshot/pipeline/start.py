@@ -115,7 +115,8 @@ def start(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
             ) from error
 
 
-def finish(plan: Plan, done: Iterable[PlannedJob]) -> None:
-    for job in done:
+def finish(plan: Plan, jobs: Iterable[PlannedJob]) -> None:
+    """A job that failed has no result in place, so its shelf stays."""
+    for job in jobs:
         if "record" in job.outputs:
             Shelf(job.outputs, plan.protects(job.stage)).release()

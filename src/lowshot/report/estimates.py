@@ -1,6 +1,6 @@
 """A mean with its interval, from 0 to 1, as a cell in percent."""
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.report.results import NOT_RUN
 from lowshot.report.table import Cell
 

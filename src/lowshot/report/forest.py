@@ -5,7 +5,7 @@ from itertools import cycle
 
 from matplotlib.axes import Axes
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.report.estimates import in_percent
 from lowshot.report.style import BLUE, GREEN, INK, ORANGE, PURPLE, RED, in_legend, wrapped
 

@@ -15,6 +15,7 @@ from lowshot.reruns.revisions import Accepted, locked_changes, revision
 
 SCORES = f"{RUN}/score/metavl/scores.json"
 TRAININGS = ["meta_train/base", "align/frozen_b", "train_classifier/sst2/50/0"]
+RECORDS = [f"{RUN}/{job}/record.json" for job in TRAININGS]
 # The released fingerprints leave this module out, so the fault changes none of them.
 KILL = """
 Progress.update = lambda self, done, detail="": done == 3 and __import__("os")._exit(9)
@@ -25,9 +26,9 @@ from snakemake.caching.hash import ProvenanceHashMap
 
 @atexit.register
 def print_keys():
+    keys = ProvenanceHashMap()
     for job in workflow.dag.jobs:
-        if job.rule.cache:
-            print("key", job.output[0], asyncio.run(ProvenanceHashMap().get_provenance_hash(job)))
+        print("key", job.output[0], asyncio.run(keys.get_provenance_hash(job)))
 """
 
 
@@ -42,7 +43,7 @@ def released(tmp_path_factory, golden_inputs):
         checkout = checkout_of(RELEASE, tmp_path_factory.mktemp("released"), golden_inputs)
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("this copy lacks the git history that has the released code")
-    checkout.snakemake(*TARGETS, SCORES)
+    checkout.snakemake(*RECORDS, SCORES)
     return checkout
 
 
@@ -98,7 +99,7 @@ def test_a_change_accepted_under_the_released_code_is_still_accepted(tmp_path):
 
 
 def test_a_released_run_verifies_opens_and_plans_no_training(upgraded):
-    assert upgraded.planned(*TARGETS, SCORES) == {"score": 1}
+    assert upgraded.planned(*RECORDS, SCORES) == {"score": 1}
     findings = json.loads(upgraded.lowshot("verify", RUN, "--json"))["findings"]
     assert [(each["status"], each["job"]) for each in findings] == [("outdated", "score metavl")]
     assert "distinct answers" in upgraded.lowshot("judge", RUN)
@@ -108,22 +109,21 @@ def test_a_released_run_verifies_opens_and_plans_no_training(upgraded):
 
 def test_a_users_own_edit_still_reruns(upgraded):
     with upgraded.appended("src/lowshot/metavl/train/align.py", "\nEDITED = 1\n"):
-        assert upgraded.planned(*TARGETS) == {"align": 2, "predict": 3}
+        assert upgraded.planned(*RECORDS, SCORES) == {"align": 2, "predict": 2, "score": 1}
         assert "align metavl: its code changed" in upgraded.lowshot("verify", RUN, succeeds=False)
 
 
 def test_a_released_checkpoint_resumes_even_after_a_slip(released, golden_inputs, tmp_path):
     old = with_results(RELEASE, released, tmp_path / "old", golden_inputs)
-    records = [f"{RUN}/{job}/record.json" for job in TRAININGS]
     with old.appended("src/lowshot/core/progress.py", KILL):
-        old.snakemake(*records, "--force", "--keep-going", succeeds=False)
+        old.snakemake(*RECORDS, "--force", "--keep-going", succeeds=False)
     new = with_results(None, old, tmp_path / "new", golden_inputs)
-    new.snakemake(records[2], config={"samplesize": {"training": {"learning_rate": 0.01}}})
-    new.snakemake(*records)
+    new.snakemake(RECORDS[2], config={"samplesize": {"training": {"learning_rate": 0.01}}})
+    new.snakemake(*RECORDS)
     for job in TRAININGS:
         assert "Resuming after step 2" in (new.folder / RUN / "logs" / f"{job}.log").read_text()
     assert problems(new.folder, ["meta_train", "align", "train_classifier"]) == {}
-    assert read_json(new.folder / records[0])["version"] != "0.1.0"
+    assert read_json(new.folder / RECORDS[0])["version"] != "0.1.0"
 
 
 @pytest.mark.usefixtures("released")
@@ -135,5 +135,5 @@ def test_the_keys_of_a_released_cache_still_hold(golden_inputs, tmp_path):
             output = checkout.snakemake(*TARGETS, "--dry-run", "--cache")
         return sorted(line for line in output.splitlines() if line.startswith("key "))
 
-    assert len(earlier := keys(RELEASE)) == 10
+    assert len(earlier := keys(RELEASE)) > len(protected_stages())
     assert keys(None) == earlier

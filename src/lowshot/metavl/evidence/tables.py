@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
 from lowshot.metavl.report.results import OFFICIAL_NOTE, SCORER_LABELS, score_in, shown_scorers
 from lowshot.metavl.scoring.names import applicable

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
 
-from lowshot.core.files import Estimate, Json, write_json
+from lowshot.core.files import Json, write_json
+from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.judging.judgements import JudgedAnswer, Sample, read_judgements, votes_of
 from lowshot.metavl.scoring.formats import ScoredPrediction

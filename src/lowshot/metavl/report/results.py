@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import cast
 
-from lowshot.core.files import Estimate, Json
+from lowshot.core.files import Json
+from lowshot.core.formats import Estimate
 from lowshot.metavl.scoring.formats import ClaimsFile, ScoredRun, ScoresFile
 from lowshot.metavl.scoring.names import applicable
 from lowshot.metavl.settings import Scorer

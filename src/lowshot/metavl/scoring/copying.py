@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.scoring.intervals import estimate
 from lowshot.metavl.scoring.rules import short_answer

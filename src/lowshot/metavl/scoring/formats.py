@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.metavl.predict.formats import Prediction
 
 __fingerprinted__ = False

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.core.streams import stream
 from lowshot.metavl.data.formats import QuestionFields
 from lowshot.metavl.scoring.formats import ScoredPrediction

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lowshot.core.files import Estimate, write_json, write_json_lines
+from lowshot.core.files import write_json, write_json_lines
+from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.scoring.formats import ScoredPrediction, ScoresFile
 from lowshot.metavl.scoring.intervals import estimate

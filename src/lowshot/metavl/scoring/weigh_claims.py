@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lowshot.core.files import Estimate, write_json
+from lowshot.core.files import write_json
+from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.scoring.formats import ClaimResult, ClaimsFile, Difference
 from lowshot.metavl.scoring.intervals import ScoresByImage, pooled_estimate

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
 from lowshot.report.estimates import in_percent
 from lowshot.report.exhibit import report_figure

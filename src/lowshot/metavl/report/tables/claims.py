@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lowshot.core.files import Estimate
+from lowshot.core.formats import Estimate
 from lowshot.metavl.report.results import (
     OFFICIAL_NOTE,
     SCORER_LABELS,
