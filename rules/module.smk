@@ -43,3 +43,8 @@ def before(method, action):
         return original(*arguments)
 
     setattr(workflow, method, both)
+
+
+def after(method, action):
+    original = getattr(workflow, method)
+    setattr(workflow, method, lambda: (original(), action()))

@@ -10,7 +10,7 @@ from lowshot.core.planned_job import PlannedJob, job_name
 from lowshot.pipeline.failed import failure_summary
 from lowshot.reruns.records import Records
 from lowshot.reruns.staleness import stale_records
-from lowshot.pipeline.start import changed_config, finish, start
+from lowshot.pipeline.start import changed_config, finish, start, start_on_node
 from lowshot.pipeline.targets import check_target, refuse_unknown
 from lowshot.reruns.times import restore_order
 from lowshot.runner import gpus
@@ -148,3 +148,5 @@ def on_rules_read():
 
 if workflow.is_main_process and not earlier_plan:
     before("_build_dag", on_rules_read)
+elif not earlier_plan:
+    after("_build_dag", lambda: start_on_node(plan, map(planned_job, workflow.dag.jobs)))

@@ -19,6 +19,11 @@ def main(job):
     exec(job.options["also"])
     job.outputs["text"].write_text(job.input("source").read_text())
 """
+WITHOUT_LINKS = """
+import os, pathlib, runpy
+pathlib.Path.hardlink_to = lambda *_: os.link("", "")
+runpy.run_module("lowshot.runner", run_name="__main__")
+"""
 
 
 class Stage:
@@ -29,6 +34,7 @@ class Stage:
         self.script.write_text(STAGE)
         self.code = fingerprint([self.script])
         (folder / "source").write_text("a")
+        self.python = ["-m", "lowshot.runner"]
 
     def start(self, also="", **settings):
         wiring = {
@@ -42,7 +48,7 @@ class Stage:
         }
         arguments = [json.dumps(wiring), self.code, json.dumps(settings)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        command = [sys.executable, "-m", "lowshot.runner", *arguments]
+        command = [sys.executable, *self.python, *arguments]
         return subprocess.Popen(command, text=True, **pipes)
 
     def run(self, also="", **settings):
@@ -92,6 +98,7 @@ def test_a_result_that_snakemake_deletes_as_the_job_ends_is_not_lost(stage):
 def test_each_replaced_result_comes_back_with_its_setting(stage, monkeypatch, links):
     if not links:
         monkeypatch.setattr("pathlib.Path.hardlink_to", lambda *_: os.link("", ""))
+        stage.python = ["-c", WITHOUT_LINKS]
     records = {}
     for rate, works in [(1, True), (2, True), (3, True), (1, False), (3, False), (2, False)]:
         stage.as_snakemake_starts_it_again()
@@ -109,6 +116,28 @@ def test_a_forced_job_works_again_and_the_old_result_outlives_its_failure(stage)
         stage.as_snakemake_starts_it_again()
         Shelf(stage.outputs, protected=True).force(forced)
         assert ("working" in stage.run(also)) == forced
+
+
+def test_a_forced_job_that_has_saved_goes_on_under_the_usual_command(stage):
+    stage.run("job.finished_parts.mkdir()")
+    stage.as_snakemake_starts_it_again()
+    Shelf(stage.outputs, protected=True).force(True)
+    # Making the folder again shows that the earlier one is gone.
+    saving = "job.finished_parts.mkdir(); job.checkpoint.touch(); 1 / 0"
+    assert "ZeroDivisionError" in stage.run(saving)
+    Shelf(stage.outputs, protected=True).force(False)
+    assert stage.run("print(job.checkpoint.exists(), job.finished_parts.exists())").endswith(
+        "working\nTrue True\n"
+    )
+
+
+def test_a_result_that_lies_in_the_cache_comes_back_too(stage):
+    stage.run(rate=1)
+    for name, path in stage.outputs.items():
+        path.symlink_to(path.rename(stage.folder / f"cached {name}"))
+    for rate, works in [(2, True), (1, False)]:
+        stage.as_snakemake_starts_it_again()
+        assert ("working" in stage.run(rate=rate)) == works
 
 
 def test_the_record_and_the_log_count_a_killed_attempt(stage):

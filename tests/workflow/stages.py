@@ -62,9 +62,12 @@ def put_in(fault):
             at_call(torch, "save", number, write_half)
         case ("kill in result", number):  # written, and not yet renamed
             real, results = Path.replace, itertools.count(1)
-            Path.replace = lambda path, target: (
-                kill() if target.suffix != ".pt" and next(results) == number else real(path, target)
-            )
+
+            def replace(path, target):
+                is_result = target.suffix != ".pt" and ".kept" not in target.parts
+                return kill() if is_result and next(results) == number else real(path, target)
+
+            Path.replace = replace
         case ("disk full at", size):
             resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 

@@ -9,8 +9,13 @@ WRONG_RATE = {"metavl": {"models": {"frozen_a": {"align": {"prefix_learning_rate
 KILLED = """
 import os
 from snakemake.executors.local import Executor
-run_job = Executor.run_job
-Executor.run_job = lambda self, job: os._exit(9) if job.rule.name == "align" else run_job(self, job)
+prepare = Executor.job_args_and_prepare
+
+def prepare_and_die(self, job):
+    arguments = prepare(self, job)
+    return os._exit(9) if job.name == "align" else arguments
+
+Executor.job_args_and_prepare = prepare_and_die
 """
 
 
@@ -46,6 +51,9 @@ def test_results_on_other_data_are_kept_until_they_are_cleared(copy, tmp_path):
     assert "data_root was not set, and is own" in copy.snakemake(target, config=own)
     second = read_json(copy.folder / target)
     assert second["identity"] != first["identity"]
+    with copy.appended("Snakefile", KILLED.replace("align", "prepare_texts")):
+        copy.snakemake(target, "--nolock", succeeds=False)
+    assert {each["needed"] for each in kept(copy, "--clear")} == {True}
     for config, record in [(None, first), (own, second), (None, first)]:
         copy.snakemake(target, config=config)
         assert read_json(copy.folder / target) == record
@@ -78,3 +86,16 @@ def test_forcing_makes_again_what_is_named_and_no_more(copy):
     assert "Kept the earlier" in log.read_text()
     copy.snakemake(target, "--force")
     assert "Shot counts to generate: [0, 3]" in log.read_text()
+
+
+def test_a_job_that_leaves_the_queue_after_its_run_has_ended_destroys_nothing(copy):
+    target = "results/mini/train_classifier/imdb/50/0/record.json"
+    before = (copy.folder / target).read_bytes()
+    on_a_node = ["--mode", "remote", "--force", "--nolock", "--no-hooks"]
+    on_a_node += ["--target-jobs", "train_classifier:dataset=imdb,percent=50,seed=0"]
+    on_a_node += ["--allowed-rules", "train_classifier"]
+    wrong = {"samplesize": {"training": {"learning_rate": 0.5}}}
+    copy.snakemake(*on_a_node, config=wrong, succeeds=False)
+    assert not (copy.folder / target).exists()
+    copy.snakemake("results/mini/fit_curves/imdb/fits.json")
+    assert (copy.folder / target).read_bytes() == before

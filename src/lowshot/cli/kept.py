@@ -45,6 +45,6 @@ def kept(
     headers = ["job", "kept", "size", "made", "against the run's last start"]
     typer.echo(tabulate(rows, headers, maxcolwidths=[None] * 4 + [60], disable_numparse=True))
     if len(spare) < len(items):
-        typer.echo("\n* The job has not finished since, so this is not cleared yet.")
+        typer.echo("\n* The job has yet to finish, and may need this. It is not cleared.")
     total = f"{len(spare):,} item(s) of {_size(sum(item.bytes for item in spare))}"
     return typer.echo(f"\nDeleted {total}." if clear else f"\n--clear would delete {total}.")

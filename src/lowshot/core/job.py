@@ -8,6 +8,8 @@ from lowshot.core.digests import content_id, digest
 from lowshot.core.files import Json
 from lowshot.core.settings import Execution
 
+CHECKPOINT = "checkpoint.pt"
+
 
 @dataclass
 class Job:
@@ -51,7 +53,7 @@ class Job:
 
     @property
     def checkpoint(self) -> Path:
-        return self.outputs["record"].with_name("checkpoint.pt")
+        return self.outputs["record"].with_name(CHECKPOINT)
 
     @property
     def finished_parts(self) -> Path:

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from lowshot.core.digests import canonical_json
@@ -12,6 +13,7 @@ from lowshot.core.planned_job import PlannedJob
 from lowshot.pipeline.entries import plain
 from lowshot.pipeline.import_path import import_path
 from lowshot.pipeline.plan import FETCHING_STAGES, Plan
+from lowshot.reruns.kept import has_own_folder
 
 # `shell:`, since a `script:` rule runs again whenever its file is touched or cloned.
 # This text and the params' names are part of the keys of Snakemake's cache, so they must stay.
@@ -62,7 +64,7 @@ class Launcher:
                 "execution": plain(execution),
                 "options": job.options,
                 "choices": job.choices,
-                "protected": plan.protects(stage),
+                "protected": plan.protects(stage) and has_own_folder(Path(output.record)),
             }
             variables = [f"{key}={value}" for key, value in self._environment(stage).items()]
             # -P keeps the working folder off the import path.

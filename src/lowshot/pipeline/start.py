@@ -12,7 +12,7 @@ from lowshot.pipeline.config import load_config
 from lowshot.pipeline.plan import FETCHING_STAGES, Plan
 from lowshot.reruns.planned import key_of, read_planned, request_id, write_planned
 from lowshot.reruns.records import Record, Records
-from lowshot.reruns.shelf import Shelf
+from lowshot.reruns.shelf import Shelf, shelf_of
 from lowshot.reruns.staleness import changed_settings, differences, reasons
 
 _LISTED = 10
@@ -120,3 +120,11 @@ def finish(plan: Plan, jobs: Iterable[PlannedJob]) -> None:
     for job in jobs:
         if "record" in job.outputs:
             Shelf(job.outputs, plan.protects(job.stage)).release()
+
+
+def start_on_node(plan: Plan, jobs: Iterable[PlannedJob]) -> None:
+    """A job may leave its queue long after its run has ended, and Snakemake then deletes a result
+    that another run has made."""
+    for job in jobs:
+        if "record" in job.outputs and not shelf_of(job.outputs["record"]).exists():
+            Shelf(job.outputs, plan.protects(job.stage)).set_aside()

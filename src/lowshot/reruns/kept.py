@@ -14,7 +14,7 @@ from pathlib import Path
 from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json, write_text
-from lowshot.core.job import Job
+from lowshot.core.job import CHECKPOINT, Job
 
 FOLDER, ATTEMPTS, RESULT = ".kept", "attempts.json", "result-"
 _OWNER = "owner"  # the file that says whose working files are in the job's folder
@@ -25,6 +25,11 @@ def read_if_whole(path: Path) -> Json | None:
     with suppress(LowshotError, OSError, ValueError, AttributeError, TypeError):
         return read_json(path)
     return None
+
+
+def has_own_folder(record: Path) -> bool:
+    """Jobs that share one keep nothing, since two of them can have one identity."""
+    return record.name == "record.json"
 
 
 def _folder(record: Path, identity: str) -> Path:
@@ -84,7 +89,7 @@ def take_over(job: Job, last_record: Path) -> None:
     record, mine = job.outputs["record"], folder_of(job)
     # The checkpoint goes last, as it names the owner should this be interrupted.
     working = {"finished": job.finished_parts, "tensorboard": job.metrics_folder}
-    working[job.checkpoint.name] = job.checkpoint
+    working[CHECKPOINT] = job.checkpoint
     owner = _identity_in(job.checkpoint) or owner_in(mine.parent)
     owner = owner or (read_if_whole(last_record) or {}).get("identity")
     if owner and (theirs := _folder(record, owner)) != mine:

@@ -10,10 +10,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lowshot.core.digests import content_id
-from lowshot.core.job import Job
+from lowshot.core.job import CHECKPOINT, Job
 from lowshot.reruns import kept
 
 _SUFFIX = ".previous"
+
+
+def shelf_of(record: Path) -> Path:
+    return record.with_name(f".{record.stem}{_SUFFIX}")
 
 
 def record_behind(folder: Path) -> Path | None:
@@ -22,6 +26,9 @@ def record_behind(folder: Path) -> Path | None:
 
 
 def _link(source: Path, target: Path) -> None:
+    if source.is_symlink():  # into Snakemake's cache
+        target.symlink_to(source.resolve())
+        return
     try:
         target.hardlink_to(source)  # which takes no room
     except OSError:  # some network and removable disks have none
@@ -32,8 +39,9 @@ class Shelf:
     """One job's. Its files go by their outputs' keys, since two may have one name."""
 
     def __init__(self, outputs: Mapping[str, Path], protected: bool) -> None:
-        self._outputs, self._record, self._protected = outputs, outputs["record"], protected
-        self.folder = self._record.with_name(f".{self._record.stem}{_SUFFIX}")
+        self._outputs, self._record = outputs, outputs["record"]
+        self._protected = protected and kept.has_own_folder(self._record)
+        self.folder = shelf_of(self._record)
         self._forced = self.folder / ".forced"
 
     def _is_in_place(self) -> bool:
@@ -59,20 +67,16 @@ class Shelf:
             return
         self.release()
         self.folder.mkdir()  # even if it stays empty, it tells that a result may be gone
-        if all(path.is_file() and not path.is_symlink() for path in self._outputs.values()):
+        if all(path.is_file() for path in self._outputs.values()):
             for name, path in self._outputs.items():
                 _link(path, self.folder / name)
 
-    @property
-    def forced(self) -> bool:
-        """Whether the user wants the result made again, however like it an earlier one is."""
-        return self._forced.exists()
-
     def force(self, wanted: bool) -> None:
+        """A forced job takes no earlier result. One that has saved a checkpoint stays forced."""
         if wanted:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._forced.touch()
-        else:
+        elif not self._record.with_name(CHECKPOINT).exists():
             self._forced.unlink(missing_ok=True)
 
     def restore(self, job: Job) -> bool:
@@ -80,8 +84,12 @@ class Shelf:
         for path in self._outputs.values():
             if not path.is_dir():
                 path.unlink(missing_ok=True)
-        folders = [self.folder, *([kept.place_of(job)] if self._protected else [])]
-        for folder in () if self.forced else folders:
+        if self._forced.exists():
+            if self._protected and not self._forced.read_bytes():  # on the first attempt alone
+                kept.remove(job.finished_parts)
+                self._forced.write_text("begun")
+            return False
+        for folder in [self.folder, *([kept.place_of(job)] if self._protected else [])]:
             if self._holds_result_of(job, folder):
                 for name, path in self._outputs.items():
                     _link(folder / name, path)

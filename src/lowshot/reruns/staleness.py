@@ -13,6 +13,7 @@ from lowshot.reruns.planned import planned_jobs
 from lowshot.reruns.records import Record, Records
 from lowshot.reruns.revisions import Accepted
 
+CODE = "its code changed"
 _OWN_FILES = ("own_file", "id_maps")
 _SHOWN = 60  # characters of a value
 
@@ -67,7 +68,7 @@ def reasons(plan: Expected, record: Record, records: Records | None = None) -> l
     job = plan.job(record.stage, record.wildcards)
     found = changed_settings(job, record.settings | record.choices)
     if record.code != plan.code(job):
-        found.append("its code changed")
+        found.append(CODE)
     if records and (file := records.replaced_input(record)):
         found.append(f"{file} has been made again since")
     return found

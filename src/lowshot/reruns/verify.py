@@ -10,7 +10,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.planned_job import job_name
 from lowshot.reruns.planned import planned_jobs
 from lowshot.reruns.records import Record, Records
-from lowshot.reruns.staleness import Expected, reasons, records_in_use
+from lowshot.reruns.staleness import CODE, Expected, reasons, records_in_use
 
 Status = Literal["altered", "missing", "stale", "outdated", "unchecked", "unused"]
 FAULTS = ("altered", "missing", "stale")
@@ -46,7 +46,9 @@ def _findings(
         yield "stale", f"{replaced} has been made again since"
     try:
         found = reasons(plan, record)
-        if found and record.version != lowshot.__version__ and not plan.protects(record.stage):
+        # What a table or figure is told of its run changes with the version too.
+        is_cheap = plan.draws(record.stage) or (found == [CODE] and not plan.protects(record.stage))
+        if found and is_cheap and record.version != lowshot.__version__:
             yield "outdated", f"it is from lowshot {record.version}; Snakemake will make it again"
         else:
             yield from (("stale", reason) for reason in found)

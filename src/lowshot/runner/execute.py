@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -97,15 +97,14 @@ def _restore_or_work(job: Job) -> None:
     shelf.set_aside()  # a duplicate of this job may just have finished
     if job.protected:
         kept.take_over(job, shelf.folder / "record")
-        if shelf.forced:
-            kept.remove(job.finished_parts)
     if shelf.restore(job):
         if job.protected:
             replay_log(job)
         _log.info("Kept the earlier result: its settings, code and inputs are the same")
     else:
         _work_on_leased_gpus(job)
-    shelf.set_aside()  # until Snakemake has accepted it
+    with suppress(OSError):  # no reason to fail a job that has finished
+        shelf.set_aside()  # until Snakemake has accepted it
     job.checkpoint.unlink(missing_ok=True)
     if job.protected:
         forget_attempts(job)

@@ -17,6 +17,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from lowshot.core.digests import digest
+from lowshot.core.streams import stream
 from lowshot.pipeline.plan import Plan
 from lowshot.reruns.fingerprint import fingerprint
 
@@ -50,9 +51,10 @@ def _member(name, content):
 def _array(values):
     if values.dtype.kind != "f":
         return values.tolist()
-    # Weighted by place, so that a permutation shows.
-    weights = np.linspace(1, 2, values.size)
-    return [values.shape, float(np.average(np.abs(values.ravel()), weights=weights))]
+    # The second shows a change of sign or order. It is offset, since a relative error needs a size.
+    flat = values.ravel().astype(np.float64)
+    size, signs = np.abs(flat).mean(), stream(0, "signs").choice([-1, 1], flat.size)
+    return [values.shape, size, size + flat @ signs / flat.size]
 
 
 def _content(path):

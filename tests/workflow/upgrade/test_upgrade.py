@@ -102,6 +102,9 @@ def test_a_released_run_verifies_opens_and_plans_no_training(upgraded):
     assert upgraded.planned(*RECORDS, SCORES) == {"score": 1}
     findings = json.loads(upgraded.lowshot("verify", RUN, "--json"))["findings"]
     assert [(each["status"], each["job"]) for each in findings] == [("outdated", "score metavl")]
+    (upgraded.folder / "other.yaml").write_text("metavl: {intervals: {seed: 1}}")
+    other = upgraded.lowshot("verify", RUN, "--configfile", "other.yaml", succeeds=False)
+    assert "stale     score metavl: seed was 0, and is 1" in other
     assert "distinct answers" in upgraded.lowshot("judge", RUN)
     Image.new("RGB", (64, 48), "red").save(upgraded.folder / "photo.jpg")
     assert '"answer"' in upgraded.lowshot("ask", RUN, "photo.jpg", "What?", "--json")
