@@ -2,10 +2,12 @@
 
 import hashlib
 import shutil
+import sys
 
 import pytest
 from checkout import Checkout
-from configs import DEFAULTS
+from configs import DEFAULTS, ROOT
+from installation import call, pip
 from loopback import FileServer
 from miniature import miniature
 from official import official_files
@@ -39,6 +41,20 @@ def copy(run, tmp_path):
     for name in ("results", ".snakemake"):
         shutil.copytree(run.folder / name, tmp_path / name)
     return checkout
+
+
+@pytest.fixture(scope="session")
+def sdist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sdist")
+    call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=ROOT)
+    return next(folder.iterdir())
+
+
+@pytest.fixture(scope="session")
+def wheel(sdist, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    pip("wheel", "--wheel-dir", folder, sdist)
+    return next(folder.iterdir())
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import sys
 import tarfile
 import zipfile
 
@@ -23,20 +22,6 @@ from lowshot.core.files import read_json
 TOKENS = "results/mini/tokenize_texts/imdb/record.json"
 CLASSIFIER = "results/mini/train_classifier/imdb/10/0/record.json"
 PILOT = [(20, 0.55), (50, 0.62), (100, 0.68), (200, 0.73), (400, 0.77)]
-
-
-@pytest.fixture(scope="session")
-def sdist(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sdist")
-    call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=ROOT)
-    return next(folder.iterdir())
-
-
-@pytest.fixture(scope="session")
-def wheel(sdist, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    pip("wheel", "--wheel-dir", folder, sdist)
-    return next(folder.iterdir())
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,21 @@
 """A user's own questions and meta-trained weights, through the rules and then `lowshot ask`."""
 
 import json
+import re
+import shutil
+from operator import itemgetter
 
 import pytest
 import torch
 from checkout import Checkout
 from command import lowshot
+from installation import Installation, call
 from miniature import miniature
 from PIL import Image
 from safetensors.torch import load_file
 
+from lowshot import load
+from lowshot.core.errors import LowshotError
 from lowshot.core.files import read_json, read_json_lines
 from lowshot.core.parquet import read_table
 from lowshot.metavl.model.language_model import LanguageModel
@@ -65,6 +71,74 @@ def test_ask_gives_the_workflows_own_answer(own):
     found = json.loads(lowshot("ask", *arguments, cwd=own.folder / "photos"))
     assert found["output"] == row["prediction"]
     assert found["prompt"].count("<image ") == 4
+
+
+@pytest.fixture(scope="module")
+def exported(own, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported") / "my model é"
+    lowshot("export", own.folder / "results/mini", "--model", "metavl", folder)
+    return folder
+
+
+def test_an_exported_model_gives_every_answer_of_its_run(own, exported, monkeypatch):
+    results, model = own.folder / "results/mini", load(exported, device="cpu")
+    rows = read_table(results / "prepare_questions/mine/questions.parquet").to_pylist()
+    pool = {row["id"]: row for row in rows}
+    predictions = read_json_lines(results / "predict/metavl/mine/standard/predictions.jsonl")
+    monkeypatch.chdir(own.folder / "photos")
+    for row in predictions:
+        shots = [itemgetter("image", "question", "answer")(pool[key]) for key in row["shot_ids"]]
+        with Image.open(row["image"]) as image:
+            assert model.reply(image, row["question"], shots).output == row["prediction"]
+    assert len({row["prediction"] for row in predictions}) > 1
+    for shots, message in [([("grey.png", "Why?")], "tuples"), ([(1, "a", "b")], "not int")]:
+        with pytest.raises(LowshotError, match=message):
+            model.ask("grey.png", "Why?", shots)
+
+
+def test_it_loads_where_there_is_no_snakemake(own, exported, wheel, tmp_path):
+    python = Installation(tmp_path / "env", wheel, ["models"]).python
+    row = read_json_lines(
+        own.folder / "results/mini/predict/metavl/mine/standard/predictions.jsonl"
+    )[0]
+    code = """import importlib.util, json, sys, lowshot
+assert "torch" not in sys.modules and not importlib.util.find_spec("snakemake")
+print(json.dumps(lowshot.load(sys.argv[1]).reply(*sys.argv[2:]).output))"""
+    asked = own.folder / "photos" / row["image"], row["question"]
+    assert json.loads(call(python, "-c", code, exported, *asked, cwd=tmp_path)) == row["prediction"]
+
+
+def test_the_card_has_the_runs_scores_and_none_of_its_paths(own, exported):
+    card = (exported / "README.md").read_text()
+    for run in read_json(own.folder / "results/mini/score/metavl/scores.json")["runs"]:
+        assert f"| 2 | {run['shots']} | {100 * run['scores']['exact']['mean']:.1f} (" in card
+    assert "done elsewhere" in card
+    texts = [path.read_text() for path in exported.glob("*.*") if path.suffix != ".safetensors"]
+    assert not [text for text in texts if str(own.folder.parent) in text]
+
+
+def test_export_overwrites_nothing_and_a_damaged_copy_does_not_load(own, exported, tmp_path):
+    run = own.folder / "results/mini"
+    assert "already exists" in lowshot("export", run, exported, succeeds=False)
+    damaged = shutil.copytree(exported, tmp_path / "copy")
+    (damaged / "meta_trained.safetensors").unlink()
+    with pytest.raises(LowshotError, match=r"meta_trained\.safetensors is missing or damaged"):
+        load(damaged)
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        ("import_meta_trained/base/weights.safetensors", "has changed since metavl was aligned"),
+        ("predict/metavl/mine/standard/record.json", "has been made again since `score metavl`"),
+    ],
+)
+def test_parts_of_different_runs_are_not_exported(own, tmp_path, file, message):
+    shutil.copytree(own.folder / "results", tmp_path / "results")
+    path = tmp_path / "results/mini" / file
+    path.write_bytes(re.sub(rb'(predictions.jsonl": ")|\Z', rb"\1 ", path.read_bytes()))
+    assert message in lowshot("export", "results/mini", "out", cwd=tmp_path, succeeds=False)
+    assert [each.name for each in tmp_path.iterdir()] == ["results"]
 
 
 def test_ask_names_a_wrong_model_or_image(own):

@@ -1,26 +1,24 @@
 """`lowshot ask`."""
 
 import json
-import logging
-import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from lowshot.core.errors import LowshotError
 
 
-def _listed_shots(path: Path) -> list[dict[str, Any]]:
+def _listed_shots(path: Path) -> list[tuple[Path, str, str]]:
     from lowshot.metavl.data.own_questions import read_own
     from lowshot.metavl.data.settings import OwnQuestions
 
-    rows = [question._asdict() for _, question in read_own(path, OwnQuestions())]
-    return [row | {"image": str(path.absolute().parent / row["image"])} for row in rows]
+    rows = read_own(path, OwnQuestions())
+    return [(path.parent / row.image, row.question, row.answer) for _, row in rows]
 
 
 def ask(
-    run: Annotated[Path, typer.Argument(help="A run's folder, such as results/small.")],
+    run: Annotated[Path, typer.Argument(help="A run's folder, or an exported model's.")],
     image: Annotated[Path, typer.Argument(help="The image to ask about.")],
     question: Annotated[str, typer.Argument(help="The question, in quotes.")],
     model: Annotated[str, typer.Option(help="One of the run's models.")] = "metavl",
@@ -40,33 +38,19 @@ def ask(
     """
     from lowshot.core.runs import Run
     from lowshot.data.images import ImageStore
+    from lowshot.metavl.export.parts import is_export, parts_in_export, parts_in_run
 
     paths, questions, answers = shot_image or [], shot_question or [], shot_answer or []
     if not len(paths) == len(questions) == len(answers):
         raise LowshotError("give --shot-image, --shot-question and --shot-answer equally often.")
-    if not question.strip():
-        raise LowshotError("the question is empty.")
     shown = _listed_shots(shots) if shots else []
-    shown += [
-        {"image": str(path.absolute()), "question": asked, "answer": answer}
-        for path, asked, answer in zip(paths, questions, answers, strict=True)
-    ]
-    query = {"image": str(image.absolute()), "question": question}
+    shown += zip(paths, questions, answers, strict=True)
     # Before the seconds that torch takes to load.
-    finished = Run(run)
-    finished.record("align", model)
-    for row in [*shown, query]:
-        ImageStore(Path()).load(row["image"])
+    parts = parts_in_export(run) if is_export(run) else parts_in_run(Run(run), model)
+    for path in [*(shot[0] for shot in shown), image]:
+        ImageStore(Path()).load(str(path.absolute()))
 
-    from lowshot.metavl.predict import ask as asking
-    from lowshot.metavl.scoring.rules import first_answer
+    from lowshot.metavl.export.trained_model import TrainedModel
 
-    # So that a wait for a GPU is announced.
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("lowshot").setLevel(logging.INFO)
-    output = asking.ask(finished, model, query, shown, threads=os.cpu_count() or 1)
-    answer = first_answer(output)
-    if as_json:
-        prompt = asking.prompt_text(asking.predict_settings(finished, model).prompt, query, shown)
-        answer = json.dumps({"answer": answer, "output": output, "prompt": prompt})
-    typer.echo(answer)
+    reply = TrainedModel(parts).reply(image, question, shown)
+    typer.echo(json.dumps(reply._asdict()) if as_json else reply.answer)

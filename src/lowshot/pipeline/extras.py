@@ -10,7 +10,7 @@ from typing import Literal
 
 from lowshot.core.errors import LowshotError
 
-Extra = Literal["light", "workflow"]
+Extra = Literal["light", "models", "workflow"]
 
 
 def install_command(extra: Extra) -> str:
@@ -40,10 +40,10 @@ def require(extra: Extra, purpose: str) -> None:
 
 
 @contextmanager
-def explaining_imports(purpose: str) -> Iterator[None]:
+def explaining_imports(purpose: str, extra: Extra = "workflow") -> Iterator[None]:
     """Turns a failed import into a LowshotError, if the installation is a partial one."""
     try:
         yield
     except ModuleNotFoundError:
-        require("workflow", purpose)
+        require(extra, purpose)
         raise

@@ -25,7 +25,7 @@ class LiveFeatures(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.tokens, self.width = encoder.output_shape()
-        self._images, self._workers = images, ThreadPoolExecutor(threads)
+        self.images, self._workers = images, ThreadPoolExecutor(threads)
         # The batch that is running, and the one after it.
         self._expected: deque[dict[str, Future[Tensor]]] = deque(maxlen=2)
 
@@ -33,7 +33,7 @@ class LiveFeatures(nn.Module):
         for batch in self._expected:
             if image in batch:
                 return batch[image]
-        return self._workers.submit(lambda: self.encoder.pixels(self._images.load(image)))
+        return self._workers.submit(lambda: self.encoder.pixels(self.images.load(image)))
 
     def expect(self, images: Sequence[str]) -> None:
         """Workers decode the next batch's images while the device works on this one."""
