@@ -76,6 +76,8 @@ def check_targets():
     for target in sorted(map(str, workflow.dag.targetfiles)):
         makers = [rule for rule in workflow.rules if rule.is_producer(target)]
         if len(makers) == 1 and (stage := stage_of(makers[0])):
+            if may_read_data() and plan.is_for_papers(stage):
+                or_exit(plan.origins.require_root)
             or_exit(check_target, plan, target, stage, makers[0].get_wildcards(target))
         elif not makers and not os.path.exists(target):
             names = [rule.name for rule in workflow.rules if not rule.has_wildcards()]
@@ -141,6 +143,11 @@ def on_rules_read():
         logger.warning(notice)
     # Snakemake does not miss a result that it has deleted, while later ones are still there.
     workflow.dag.forcefiles.update(map(str, records.displaced))
+    if records.displaced:
+        logger.warning(
+            f"An earlier start set {len(records.displaced)} result(s) aside. Their jobs count as "
+            "forced, but they and those after them end at once if the settings are the same again."
+        )
     before("_onstart", on_start)
     before("_onsuccess", on_end)
     before("_onerror", on_error)

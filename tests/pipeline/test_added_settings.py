@@ -1,6 +1,6 @@
 from configs import PAPER, ROOT
 
-from lowshot.core.settings import added_setting, by_key
+from lowshot.core.settings import added_setting, in_full
 from lowshot.metavl.settings import MetaTrain
 from lowshot.pipeline.plan import Plan
 
@@ -23,4 +23,4 @@ def test_a_new_setting_counts_only_where_it_changes_the_behaviour(tmp_path, monk
     assert settings["warm_up"] == 5
     assert permit != identity(released)[1]
     # The departures, and the notice of a changed config, see it at any value.
-    assert by_key(Later(**dict(released)))["warm_up"] == 0
+    assert in_full(Later(**dict(released)))["warm_up"] == 0

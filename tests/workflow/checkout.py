@@ -40,6 +40,7 @@ class Folder:
             command,
             cwd=self.folder,
             env=os.environ | ours | self.environment,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

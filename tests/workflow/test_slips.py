@@ -48,6 +48,9 @@ def test_results_on_other_data_are_kept_until_they_are_cleared(copy, tmp_path):
     for name in ("train.csv", "test.csv"):
         (tmp_path / "own/imdb" / name).write_text(f"text,label\n{rows}")
     own = {"data_root": "own"}
+    assert "which is not a folder" in copy.snakemake(
+        target, config={"data_root": "onw"}, succeeds=False
+    )
     assert "data_root was not set, and is own" in copy.snakemake(target, config=own)
     second = read_json(copy.folder / target)
     assert second["identity"] != first["identity"]
@@ -64,7 +67,9 @@ def test_results_on_other_data_are_kept_until_they_are_cleared(copy, tmp_path):
 
     listed = {each["job"]: each for each in kept(copy)}
     assert [*listed] == ["prepare_texts imdb", "tokenize_texts imdb", "train_classifier imdb 50 0"]
-    assert listed["prepare_texts imdb"]["differs"] == "its data files changed"
+    assert listed["prepare_texts imdb"]["differs"] == "its data was in own/imdb"
+    assert listed["train_classifier imdb 50 0"]["differs"].endswith("of tokenize_texts imdb")
+    assert listed["train_classifier imdb 50 0"]["date"] == second["finished"]
     assert all(each["bytes"] > 0 and each["holds"] == "result" for each in listed.values())
     assert "Deleted 1 item" in copy.lowshot(
         "kept", "results/mini", "--clear", "--stage", "prepare_texts"

@@ -30,6 +30,11 @@ class Run:
 
     def record(self, stage: str, name: str) -> Json:
         if name not in (known := self.having(stage)):
+            if (self.folder / stage / name).is_dir():
+                raise LowshotError(
+                    f"`{stage}` for {name!r} has not finished. Run the workflow again: if it had "
+                    "finished under the settings that you give, that result comes back."
+                )
             nearest = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean {nearest[0]}?" if nearest else f"It has: {', '.join(known)}."
             raise LowshotError(

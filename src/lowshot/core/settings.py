@@ -49,15 +49,11 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield f"{prefix}{key}", value
 
 
-def by_key(settings: BaseModel, prefix: str = "") -> dict[str, Any]:
-    """Every value under its dotted key, as in JSON. No added setting is left out."""
-
-    def whole(value: Any) -> Any:
-        if isinstance(value, BaseModel | Mapping):
-            return {key: whole(inner) for key, inner in dict(value).items()}
-        return [*map(whole, value)] if isinstance(value, list | tuple) else value
-
-    return dict(flattened(whole(settings), prefix))
+def in_full(value: Any) -> Any:
+    """Settings as plain values, with no added setting left out."""
+    if isinstance(value, BaseModel | Mapping):
+        return {key: in_full(inner) for key, inner in dict(value).items()}
+    return [*map(in_full, value)] if isinstance(value, list | tuple) else value
 
 
 class Execution(Settings):

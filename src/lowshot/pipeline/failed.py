@@ -22,7 +22,7 @@ def _reason(stage: str, log: Path) -> str:
 
 def failure_summary(logs: Mapping[str, Path]) -> str:
     """`logs` is by job name, which starts with the stage's."""
-    lines = [f"lowshot: {len(logs)} job(s) failed. The same command goes on from what is finished."]
+    lines = [f"lowshot: {len(logs)} job(s) failed. What is finished is kept for the next start."]
     for name, log in sorted(logs.items())[:_LISTED]:
         lines += [f"  {name}: {_reason(name.split()[0], log)[:_REASON_LENGTH]}", f"    Log: {log}"]
     more = [f"  and {len(logs) - _LISTED} more."] if len(logs) > _LISTED else []

@@ -66,9 +66,12 @@ class Origins:
             return Located(str(own.root), stamp=self.stamps.of_images(own))
         return self._made(dataset, self._source_names(dataset, images=True))
 
-    def own(self, dataset: str) -> DatasetFolder | None:
+    def require_root(self) -> None:
         if self._root and not self._root.is_dir():
             raise LowshotError(f"data_root is {self._root}, which is not a folder.")
+
+    def own(self, dataset: str) -> DatasetFolder | None:
+        self.require_root()
         if self._root and self.is_own(dataset) and dataset not in self._own_folders:
             self._own_folders[dataset] = DatasetFolder(self._root / dataset)
         return self._own_folders.get(dataset)

@@ -7,9 +7,10 @@ from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob
-from lowshot.core.settings import by_key
+from lowshot.core.settings import in_full
 from lowshot.pipeline.config import load_config
 from lowshot.pipeline.plan import FETCHING_STAGES, Plan
+from lowshot.reruns import kept
 from lowshot.reruns.planned import key_of, read_planned, request_id, write_planned
 from lowshot.reruns.records import Record, Records
 from lowshot.reruns.shelf import Shelf, shelf_of
@@ -69,9 +70,8 @@ def changed_config(plan: Plan) -> str | None:
         earlier = load_config(plan.defaults, overrides)
     except LowshotError:
         return None
-    changes = differences(by_key(earlier), by_key(plan.config))
-    lines = [line for key, line in changes.items() if key.partition(".")[0] not in _NO_EFFECT]
-    if not lines:
+    then, now = (in_full(each) | dict.fromkeys(_NO_EFFECT) for each in (earlier, plan.config))
+    if not (lines := [*differences(then, now)]):
         return None
     more = [f"and {len(lines) - _LISTED} more"] if lines[_LISTED:] else []
     return (
@@ -106,6 +106,8 @@ def start(plan: Plan, records: Records, jobs: Sequence[PlannedJob]) -> None:
     for job in recorded:
         shelf = Shelf(job.outputs, plan.protects(job.stage))
         try:
+            if job.runs and plan.protects(job.stage):
+                kept.adopt_log(job.outputs["record"], plan.run)
             (shelf.set_aside if job.runs else shelf.release)()
             shelf.force(job.runs and job.forced)
         except OSError as error:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob, Wildcards
-from lowshot.core.settings import Settings, by_key
+from lowshot.core.settings import Settings, flattened, in_full
 from lowshot.pipeline.settings import Budget, Config
 
 if TYPE_CHECKING:
@@ -130,7 +130,10 @@ class Study(Generic[Section]):
 
     def departures(self) -> list[Json]:
         """The settings that differ from the default config's, which is the paper's scale."""
-        ours, default = (by_key(each, f"{self.key}.") for each in (self.config, self.paper_scale))
+        ours, default = (
+            dict(flattened(in_full(each), f"{self.key}."))
+            for each in (self.config, self.paper_scale)
+        )
         kept, usual = (getattr(each, "datasets", ()) for each in (self.config, self.paper_scale))
         return [
             {"key": f"{self.key}.datasets.{name}", "default": "run", "value": None}

@@ -16,7 +16,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json, write_text
 from lowshot.core.job import CHECKPOINT, Job
 
-FOLDER, ATTEMPTS, RESULT = ".kept", "attempts.json", "result-"
+FOLDER, ATTEMPTS, LOG, RESULT = ".kept", "attempts.json", "log", "result-"
 _OWNER = "owner"  # the file that says whose working files are in the job's folder
 _DIGITS = 16
 
@@ -53,6 +53,15 @@ def place_for(record: Path, copy: Path) -> Path | None:
     """The same, for the result that has `copy` as its record."""
     found = read_if_whole(copy) or {}
     return _place(record, found["identity"], found["choices"]) if "identity" in found else None
+
+
+def adopt_log(record: Path, run: Path) -> None:
+    """Keep the log of a result that has none kept, before Snakemake deletes it."""
+    log = Path(f"{run / 'logs' / record.parent.relative_to(run)}.log")
+    place = place_for(record, record) if has_own_folder(record) else None
+    if place and log.exists() and not place.with_name(LOG).exists():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(log, place.with_name(LOG))
 
 
 def remove(path: Path) -> None:

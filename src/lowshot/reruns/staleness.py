@@ -8,14 +8,13 @@ from typing import Any, Protocol
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob, Wildcards
-from lowshot.core.settings import flattened
 from lowshot.reruns.planned import planned_jobs
 from lowshot.reruns.records import Record, Records
 from lowshot.reruns.revisions import Accepted
 
-CODE = "its code changed"
+CODE, DATA = "its code changed", "its data files changed"
 _OWN_FILES = ("own_file", "id_maps")
-_SHOWN = 60  # characters of a value
+_SHOWN = 60  # characters of a list or mapping
 
 
 class Expected(Protocol):
@@ -37,18 +36,19 @@ class Expected(Protocol):
     def draws(self, stage: str) -> bool: ...
 
 
-def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, str]:
-    """A sentence for each dotted key whose value has changed."""
-    then, now = dict(flattened(before)), dict(flattened(after))
-
-    def shown(value: object) -> str:
-        return "not set" if value is None else str(value)[:_SHOWN]
-
-    return {
-        key: f"{key} was {shown(then.get(key))}, and is {shown(now.get(key))}"
-        for key in sorted(then.keys() | now.keys())
-        if then.get(key) != now.get(key)
-    }
+def differences(then: Any, now: Any, key: str = "") -> Iterator[str]:
+    """A sentence for each value that has changed, which starts with its dotted key."""
+    if isinstance(then, Mapping) and isinstance(now, Mapping):
+        for name in sorted(then.keys() | now.keys()):
+            yield from differences(then.get(name), now.get(name), f"{key}.{name}".lstrip("."))
+    elif then != now:
+        texts = ["not set" if value is None else str(value) for value in (then, now)]
+        if max(map(len, texts)) <= _SHOWN or not any(
+            isinstance(v, dict | list) for v in (then, now)
+        ):
+            yield "{} was {}, and is {}".format(key, *texts)
+        else:
+            yield f"{key} {'is new' if then is None else 'is gone' if now is None else 'changed'}"
 
 
 def changed_settings(job: PlannedJob, recorded: Json, own_files: bool = True) -> list[str]:
@@ -56,9 +56,9 @@ def changed_settings(job: PlannedJob, recorded: Json, own_files: bool = True) ->
     if recorded == (wanted := job.settings | job.choices):
         return []
     found = (
-        "its data files changed" if key.startswith(_OWN_FILES) else sentence
-        for key, sentence in differences(recorded, wanted).items()
-        if own_files or not key.startswith(_OWN_FILES)
+        DATA if sentence.startswith(_OWN_FILES) else sentence
+        for sentence in differences(recorded, wanted)
+        if own_files or not sentence.startswith(_OWN_FILES)
     )
     return [*dict.fromkeys(found)]
 

@@ -32,7 +32,7 @@ def _cost(job: Job, started: float) -> Json:
 
 
 def _log_file(job: Job) -> Path:
-    return kept.folder_of(job) / "log"
+    return kept.folder_of(job) / kept.LOG
 
 
 def replay_log(job: Job) -> None:

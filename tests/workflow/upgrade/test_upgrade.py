@@ -110,6 +110,15 @@ def test_a_released_run_verifies_opens_and_plans_no_training(upgraded):
     assert '"answer"' in upgraded.lowshot("ask", RUN, "photo.jpg", "What?", "--json")
 
 
+def test_a_released_result_comes_back_with_its_log(upgraded):
+    log = upgraded.folder / RUN / "logs" / f"{TRAININGS[2]}.log"
+    before = log.read_text()
+    upgraded.snakemake(RECORDS[2], config={"samplesize": {"training": {"max_epochs": 1}}})
+    upgraded.snakemake(RECORDS[2])
+    assert log.read_text().startswith(before)
+    assert "version" not in read_json(upgraded.folder / RECORDS[2])
+
+
 def test_a_users_own_edit_still_reruns(upgraded):
     with upgraded.appended("src/lowshot/metavl/train/align.py", "\nEDITED = 1\n"):
         assert upgraded.planned(*RECORDS, SCORES) == {"align": 2, "predict": 2, "score": 1}
