@@ -35,7 +35,7 @@ needs, on_gpu = plan.resources.needs, plan.resources.on_gpu
 # Without --cache, a rule that may be cached would print a notice on every call.
 CACHING = workflow.workflow_settings.cache is not None
 
-# Each study's rule file adds to these. By paper: a function that gives what the target `data`
+# Each study adds to these. By paper: a function that gives what the target `data`
 # makes. By chapter: the small JSON files that its tables and figures may read, under their names.
 PREPARED_DATA, RESULT_FILES = {}, {}
 
