@@ -28,6 +28,7 @@ metavl:
       source: timm/resnet50x16_clip.openai
       image_size: 384
       grid: null # pool the features to grid x grid tokens; null keeps RN50x16's 12 x 12
+      pooled: false # true takes the encoder's own pooled feature, as one token
       trainable: true # false computes each image's features once
 
   # Keys of a model: label, language_model (base), meta_trained (false), encoder (main),
@@ -91,7 +92,15 @@ metavl:
     learning_rate: 1.0e-5 # [paper], falling linearly to 0 [code]
     betas: [0.9, 0.995] # [code]
     clip_norm: 1.0 # [code]
+    dropout: true # [code]
+    # Episodes whose label words are drawn anew, which the paper has not: see docs/naming.md. Keys:
+    # task_share (0) and keyword_share (0) of the episodes, and the latter's max_ways (3) and
+    # max_examples (12).
+    new_labels: null
     seed: 1 # [code]
+
+  # A key of language_models -> its overrides of `meta_train`.
+  meta_train_for: {}
 
   captions:
     folder: coco
@@ -105,6 +114,7 @@ metavl:
       dropout: 0.1 # [code]
       input_norm: false # a LayerNorm before the projection too
       initial_gain: 1.0 # of the LayerNorm after it
+      start: random # or words, a fit to its captions' word embeddings that also sets the gain
     adapter_reduction: 4 # [code] an adapter is this many times narrower than the language model
     caption_share: 1.0 # of the training images
     max_caption_tokens: 128 # [ours]
@@ -120,6 +130,9 @@ metavl:
     validate_every_steps: 500 # [ours]
     keep: best # [code] by validation loss; or last
     seed: 0
+
+  # Trains these models (null: Frozen_A and MetaVL) under this many seeds, for the verdicts.
+  repeats: {seeds: 1, models: null}
 
   # Further keys: test_questions and train_questions (a seeded draw; null takes all) and seed.
   # `subset` is the authors' list of 5,000 test questions; null draws from the whole split.
@@ -190,6 +203,39 @@ metavl:
   examples: {per_figure: 4, seed: 0}
   # Of each dataset: questions drawn at random, and further ones that some model answers rightly.
   gallery: {questions: 30, solved: 10, seed: 0}
+
+  # The target `naming`. See docs/naming.md.
+  naming:
+    # Keys: label; source (captions, or instances) of COCO's validation images, or else `images`, a
+    # folder of folders; split (all, or validation for every third class, or test for the others);
+    # and images_per_class (30).
+    datasets:
+      coco: {label: COCO, split: test}
+    # COCO's classes, each with its other words. An image has a class if it names no other.
+    classes: {
+      airplane: [plane, jet, airliner], banana: [], bear: [], bed: [], bench: [], bicycle: [bike],
+      bird: [], boat: [ship], broccoli: [], bus: [], cake: [], car: [], cat: [kitten], clock: [],
+      couch: [sofa], cow: [cattle], dog: [puppy], donut: [doughnut], elephant: [], frisbee: [],
+      giraffe: [], horse: [], hydrant: [], kite: [], laptop: [], motorcycle: [motorbike],
+      oven: [stove], phone: [cellphone], pizza: [], sandwich: [], sheep: [],
+      skateboard: [skateboarder, skateboarding], ski: [skier, skiing], suitcase: [luggage],
+      surfboard: [surfer, surfing], toilet: [], train: [locomotive], truck: [], umbrella: [],
+      vase: [], zebra: []
+    }
+    ignore: [hot dog, teddy bear] # phrases that name no class
+    ways: [2, 5] # classes in an episode
+    shots: [0, 1, 3, 5] # for each class
+    rotations: 6 # episodes made of the same images, each with other queries
+    control_rotations: 2 # how many of them the controls use; 0 skips the controls
+    names: [dax, blicket, wug, toma, fep, modi, zav, gazzer, tufa, koba]
+    prompt: {before_image: "\n", before_name: " This is a", after_name: "."}
+    cards: 6 # episodes that the report shows, of each dataset
+    seed: 0
+
+  # Released chat models for images and text, which answer the same questions with no training.
+  # Keys: source, label, datasets (all), questions (all), shots ([0]), instruction (put after each
+  # question) and processor (its arguments). config/small.yaml has an example.
+  released: {}
 
   # The target `evidence`: each condition, for each of these models, datasets and shot counts.
   evidence:
@@ -306,7 +352,9 @@ forecast:
 # How jobs run. Changing these reruns nothing. Threads, memory and runtime (minutes) are requests
 # for a whole job; the device batch size is for each of its GPUs. See docs/cluster.md.
 compute:
-  precision: auto # bf16 on a GPU that has it, else fp32; or bf16, or fp32
+  # `auto` is bf16 on a GPU that has it, else fp32. `fastest` takes bf16 on a CPU that has it too.
+  # Or bf16, or fp32. Each stage below can have a `precision` of its own.
+  precision: auto
   checkpoint_minutes: 15
   # A retry asks for more memory and time, up to these. Give your cluster's limits.
   max_mem_mb: null

@@ -40,6 +40,11 @@ metavl:
     okvqa: {subset: null, test_questions: 20}
     gqa: {subset: null, test_questions: 20}
   embedder: sentence-transformers/all-MiniLM-L6-v2
+  naming:
+    datasets: {coco: {label: Scenes, split: all}}
+    classes: {circle: [], square: [], triangle: []}
+    ways: [2]
+    shots: [0, 1]
   evidence:
     text: {seeds: [100, 13], test_rows: 20}
 

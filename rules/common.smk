@@ -31,6 +31,7 @@ launcher = workflow.lowshot_launcher if earlier_plan else Launcher(plan, USE_CON
 workflow.lowshot_launcher = launcher
 
 RUN, PAPERS, compute = str(plan.run), plan.config.papers, plan.config.compute
+REPORTED = [chapter.name for chapter in plan.report.reported]
 needs, on_gpu = plan.resources.needs, plan.resources.on_gpu
 # Without --cache, a rule that may be cached would print a notice on every call.
 CACHING = workflow.workflow_settings.cache is not None
@@ -51,6 +52,7 @@ wildcard_constraints:
     model=NAME_PATTERN,
     paper="|".join(plan.chapters),
     percent=r"[\d.]+",
+    released=NAME_PATTERN,
     seed=r"\d+",
     state="before|after",
     step=r"\d+",

@@ -3,17 +3,20 @@
 from lowshot.metavl.config import CAPTIONS, STANDARD
 
 metavl = plan.studies["metavl"]
-evidence = metavl.evidence
+evidence, naming, released = metavl.evidence, metavl.naming, metavl.released
 
 
 include: "metavl/inputs.smk"
 include: "metavl/data.smk"
 include: "metavl/models.smk"
 include: "metavl/scores.smk"
+include: "metavl/naming.smk"
+include: "metavl/released.smk"
 
 
 PREPARED_DATA["metavl"] = lambda: [
     *map(prepared_table, [CAPTIONS, *metavl.datasets]),
+    *expand(rules.prepare_classes.output.classes, dataset=naming.datasets),
     *([rules.prepare_tasks.output.tasks] if metavl.meta_trained_here() else []),
 ]
 RESULT_FILES["metavl"] = {
@@ -28,6 +31,7 @@ RESULT_FILES["metavl"] = {
     "audit": [rules.audit_images.output.audit],
     "human": [rules.tally_judgements.output.human],
     "gallery": [rules.pick_gallery.output.gallery],
+    "released": expand(rules.score_released.output.scores, released=metavl.config.released),
 }
 
 

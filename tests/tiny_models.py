@@ -8,6 +8,7 @@ import timm
 import tokenizers
 import torch
 import transformers
+from PIL import Image
 from safetensors.torch import save_file
 
 END = "<|endoftext|>"
@@ -53,6 +54,44 @@ def write_embedder(folder):
     transformers.BertModel(config).save_pretrained(folder)
 
 
+def write_released(folder):
+    """A chat model for images and text, of SmolVLM's type."""
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    vocabulary = {token: n for n, token in enumerate([*alphabet, END])}
+    template = (
+        "{% for m in messages %}{{ m.role }}:{% for part in m.content %}"
+        "{{ part.text or '<image>' }}{% endfor %}|{% endfor %}assistant:"
+    )
+    processor = transformers.Idefics3Processor(
+        transformers.Idefics3ImageProcessor(
+            do_image_splitting=False, size={"longest_edge": 32}, max_image_size={"longest_edge": 32}
+        ),
+        transformers.GPT2Tokenizer(vocab=vocabulary, merges=[]),
+        image_seq_len=1,
+        chat_template=template,
+    )
+    shape = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    shape |= {"num_attention_heads": 2, "initializer_range": 0.3}
+    config = transformers.Idefics3Config(
+        vision_config=shape | {"image_size": 32, "patch_size": 16},
+        text_config=shape | {"vocab_size": len(processor.tokenizer), "pad_token_id": 256},
+        image_token_id=processor.image_token_id,
+        pad_token_id=256,
+    )
+    processor.save_pretrained(folder)
+    transformers.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
+
+
+def write_classes(folder, names=("red", "dark_green", "=<b>blue"), count=4):
+    """A folder of folders, whose classes differ in colour."""
+    for place, name in enumerate(names):
+        (folder / name).mkdir(parents=True)
+        for number in range(count):
+            colour = tuple(250 if band == place % 3 else 20 * number + place for band in range(3))
+            Image.new("RGB", (40, 30), colour).save(folder / name / f"{number}.png")
+    return folder
+
+
 def write_all(root):
     torch.manual_seed(0)
     # Large initial weights, so that the output depends on all of the prompt.
@@ -66,4 +105,6 @@ def write_all(root):
     write_timm(root / "resnet", "test_resnet")
     write_timm(root / "vit", "test_vit")
     write_embedder(root / "embedder")
+    write_released(root / "released")
+    write_classes(root / "classes")
     return root

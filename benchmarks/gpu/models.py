@@ -9,7 +9,7 @@ import transformers
 from open_clip.modified_resnet import ModifiedResNet
 
 from lowshot.data.images import ImageStore
-from lowshot.metavl.model.encoders import OpenClipEncoder
+from lowshot.metavl.model.encoders import OpenClipEncoder, Preprocessing
 from lowshot.metavl.model.features import LiveFeatures
 from lowshot.metavl.model.language_model import LanguageModel
 from lowshot.metavl.model.vision_language import VisionLanguageModel
@@ -62,9 +62,8 @@ def encoder(size: Size) -> OpenClipEncoder:
         if name.endswith("bn3.weight"):  # it starts at 0, which would leave the blocks unused
             torch.nn.init.constant_(weight, 0.5)
     settings = EncoderSettings(library="open_clip", image_size=side)
-    return OpenClipEncoder(
-        network, settings, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD
-    ).eval()
+    preprocessing = Preprocessing(open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
+    return OpenClipEncoder(network, settings, preprocessing).eval()
 
 
 def align_settings(size: Size, adapters: bool) -> Align:

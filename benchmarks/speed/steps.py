@@ -17,7 +17,8 @@ from benchmarks.gpu.models import GPT2, PAPER, Size
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_close
 from lowshot.core.parquet import read_table
-from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel, Tokenizer
+from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.train.align import Caption, CaptionObjective, align_trainer
 from lowshot.metavl.train.episodes import Episode, Episodes
 from lowshot.metavl.train.meta_train import episode_trainer
@@ -110,8 +111,8 @@ def meta_train(inputs: Inputs) -> Race:
     stock = transformers.AutoModelForCausalLM.from_pretrained(folder).to(device).train()
 
     def loss(part: Sequence[Episode]) -> Tensor:
-        ids = _padded([context + output for context, output in part], 0, device)
-        labels = [[NO_TARGET] * len(context) + output for context, output in part]
+        ids = _padded([context + output for context, output, _ in part], 0, device)
+        labels = [[NO_TARGET] * len(context) + output for context, output, _ in part]
         found: Tensor = stock(ids, labels=_padded(labels, NO_TARGET, device), use_cache=False).loss
         return found
 

@@ -15,7 +15,8 @@ from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_same
 from lowshot.metavl.model.encoders import load_encoder
 from lowshot.metavl.model.features import LiveFeatures
-from lowshot.metavl.model.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.predict.generation import Decoding, answered
 from lowshot.metavl.predict.prompts import Conversation, conversation

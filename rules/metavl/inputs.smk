@@ -17,27 +17,38 @@ def meta_trained_files(kind, model):
     return [file for name in metavl.meta_trained(model) for file in meta_trained_file(kind, name)]
 
 
-def feature_inputs(encoder, image_set):
-    """What gives the features of the images of the captions or of a dataset."""
+def feature_inputs(encoder, name, of_classes=False):
+    """What gives the features of the images of the captions, a VQA dataset or a naming one."""
     if metavl.config.encoders[encoder].trainable:
-        return {"encoder": metavl.encoder(encoder), "images": metavl.data.images(image_set).inputs}
-    stored, names = rules.encode_images.output, {"encoder": encoder, "image_set": image_set}
+        images = naming.files(name)["images"] if of_classes else metavl.data.images(name)
+        return {"encoder": metavl.encoder(encoder), "images": images.inputs}
+    stored = (rules.encode_classes if of_classes else rules.encode_images).output
+    names = {"encoder": encoder, "image_set": name, "dataset": name}
     return {
         "features": expand(stored.features, **names),
         "feature_index": expand(stored.index_file, **names),
     }
 
 
-def model_inputs(model, image_set):
+def model_inputs(model, name, of_classes=False):
     entry = metavl.config.models[model]
-    return feature_inputs(entry.encoder, image_set) | {
+    return feature_inputs(entry.encoder, name, of_classes) | {
         "language_model": metavl.language_model(entry.language_model),
         "meta_trained": meta_trained_files("weights", model),
     }
 
 
-def neighbours_for(wildcards):
-    if metavl.conditions.settings(wildcards.dataset, wildcards.condition).selector != "similar":
+def neighbours_for(model, dataset, condition):
+    if metavl.conditions.settings(dataset, condition).selector != "similar":
         return []
-    encoder = metavl.config.models[wildcards.model].encoder
-    return expand(rules.rank_images.output.neighbours, encoder=encoder, dataset=wildcards.dataset)
+    encoder = metavl.config.models[model].encoder
+    return expand(rules.rank_images.output.neighbours, encoder=encoder, dataset=dataset)
+
+
+def released_inputs(wildcards):
+    names = {"released": wildcards.released, "dataset": released.datasets(wildcards.released)}
+    return {
+        "predictions": expand(rules.predict_released.output.predictions, **names),
+        "questions": expand(rules.prepare_questions.output.questions, **names),
+        "candidates": expand(rules.prepare_questions.output.candidates, **names),
+    }

@@ -19,7 +19,7 @@ rule check_prompts:
     conda:
         "../../envs/models.yaml"
     resources:
-        **needs(mem_mb=4000, runtime=30),
+        **needs(mem_mb=compute.predict.mem_mb, runtime=30),
     params:
         **launcher.params("check_prompts"),
     shell:
@@ -170,7 +170,7 @@ rule predict:
         unpack(lambda w: model_inputs(w.model, w.dataset)),
         aligned=rules.align.output.weights,
         questions=rules.prepare_questions.output.questions,
-        neighbours=neighbours_for,
+        neighbours=lambda w: neighbours_for(w.model, w.dataset, w.condition),
     output:
         predictions=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/predictions.jsonl",
         record=f"{RUN}/predict/{{model}}/{{dataset}}/{{condition}}/record.json",

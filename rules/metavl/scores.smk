@@ -49,7 +49,7 @@ rule score_floors:
 
 rule weigh_claims:
     input:
-        scored=expand(rules.score.output.scored, model=metavl.models),
+        scored=expand(rules.score.output.scored, model=metavl.trained),
     output:
         claims=f"{RUN}/weigh_claims/claims.json",
         record=f"{RUN}/weigh_claims/record.json",

@@ -5,7 +5,8 @@ from configs import PAPER, changed
 from lowshot.data.images import ImageStore
 from lowshot.metavl.model.encoders import load_encoder
 from lowshot.metavl.model.features import LiveFeatures
-from lowshot.metavl.model.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.settings import EncoderSettings
 

@@ -4,6 +4,12 @@ from lowshot.pipeline.config import merged
 
 HOSTILE_LABEL = r"=<i>A&B</i> $5_$ 50% {\x}"
 GPU_RULES = {"meta_train", "encode_images", "align", "predict", "train_classifier"}
+NAMING_GPU_RULES = {"encode_classes", "name_images"}
+
+
+def naming(folder):
+    datasets = {"coco": None, "own": {"images": str(folder)}}
+    return {"datasets": datasets, "ways": [2], "shots": [0, 1], "cards": 2}
 
 
 def miniature(tiny):
@@ -38,6 +44,7 @@ def miniature(tiny):
                 "gqa": {"test_questions": 3},
             },
             "embedder": str(tiny / "embedder"),
+            "naming": naming(tiny / "classes"),
             "evidence": {
                 "models": ["metavl"],
                 "datasets": ["vqa"],

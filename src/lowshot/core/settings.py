@@ -20,7 +20,7 @@ Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$", max_length=
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(gt=0, le=1)]
-Precision = Literal["auto", "bf16", "fp32"]
+Precision = Literal["auto", "fastest", "bf16", "fp32"]
 Compile = bool | Literal["auto"]
 MAX_JOBS_PER_GPU = 16
 

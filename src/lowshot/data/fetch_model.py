@@ -10,6 +10,7 @@ import huggingface_hub
 from lowshot.core.digests import sha256
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import write_json
+from lowshot.data.model_traits import MARK, was_run_wrongly
 from lowshot.data.settings import FetchModel, ModelKind
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
@@ -32,7 +33,8 @@ def needed_files(names: Sequence[str], kind: ModelKind) -> list[str]:
     weights = safetensors or matching(*(f"{stem}pytorch_model*.bin" for stem in stems))
     if not weights:
         raise LowshotError(f"there are no {kind} weights among the files {sorted(names)[:20]}.")
-    return sorted({*matching(*_SMALL_FILES), *weights} - {*matching(*_EXPORTS)})
+    templates = matching("*.jinja") if kind == "released" else []
+    return sorted({*matching(*_SMALL_FILES), *templates, *weights} - {*matching(*_EXPORTS)})
 
 
 def fetch_model(settings: FetchModel, local_folder: Path | None, manifest: Path) -> None:
@@ -42,7 +44,9 @@ def fetch_model(settings: FetchModel, local_folder: Path | None, manifest: Path)
     else:
         commit, names = _download(settings, manifest.parent)
     files = {name: sha256(manifest.parent / name) for name in names}
-    write_json(manifest, {"repository": settings.repository, "commit": commit, "files": files})
+    content = {"repository": settings.repository, "commit": commit, "files": files}
+    mark = {MARK: True} if was_run_wrongly(settings.kind, manifest.parent) else {}
+    write_json(manifest, content | mark)
 
 
 def _copy(source: Path, kind: ModelKind, target: Path) -> list[str]:

@@ -26,5 +26,9 @@ def caption_names(split: str, year: int) -> list[str]:
     return [f"captions_{split}{year}.json"]
 
 
+def instance_names(year: int) -> list[str]:
+    return [f"instances_val{year}.json"]
+
+
 def table_names(split: str) -> list[str]:
     return [f"{split}.csv", f"{split}.tsv"]

@@ -9,7 +9,7 @@ from lowshot.core.settings import Seed, Settings
 __fingerprinted__ = False
 
 Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
-ModelKind = Literal["language_model", "open_clip", "timm", "embedder"]
+ModelKind = Literal["language_model", "open_clip", "timm", "embedder", "released"]
 
 
 class Checksum(Settings):

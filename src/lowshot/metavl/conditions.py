@@ -11,17 +11,13 @@ from lowshot.metavl.settings import (
 )
 from lowshot.pipeline.entries import narrowed, plain
 
-_PAPER_SHOTS = 3
-_COMPARED_MODELS = ("frozen_a", "metavl")
-
 
 class Conditions:
     def __init__(self, config: MetaVLConfig) -> None:
         self._config, evidence = config, config.evidence
-        self.headline_shots = _PAPER_SHOTS if _PAPER_SHOTS in config.shots else max(config.shots)
-        usual = [model for model in _COMPARED_MODELS if model in config.models]
+        self.headline_shots = config.headline_shots
         # The evidence's matrix.
-        self.models = evidence.models or usual or [*config.models][:1]
+        self.models = evidence.models or config.compared_models
         self.datasets = [name for name in config.datasets if name in (evidence.datasets or [name])]
         self.names = [*evidence.conditions]
         for model in self.models:

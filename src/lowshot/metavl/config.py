@@ -1,24 +1,37 @@
 """The config's `metavl` section. config/config.yaml explains each key."""
 
 from collections.abc import Collection
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveInt,
+    StringConstraints,
     model_validator,
 )
 
 from lowshot.core.settings import Name, Seed, Settings
 from lowshot.metavl import settings as metavl
 from lowshot.metavl.data import settings as data
-from lowshot.pipeline.entries import Choices, Entries, OptionalEntries, Text, require_known
+from lowshot.metavl.naming import settings as naming
+from lowshot.pipeline.config import merged, validated
+from lowshot.pipeline.entries import (
+    Choices,
+    Entries,
+    OptionalEntries,
+    Text,
+    plain,
+    require_known,
+    without_nulls,
+)
 
 CAPTIONS = "captions"  # names the captions' images where a VQA dataset's name would stand
 STANDARD = "standard"  # the condition that `predict` itself describes
 
+_PAPER_SHOTS = 3
 _OFFICIAL_KEYS = ("folder", "image_folder", "layout", "train_files", "test_files")
 
 
@@ -91,6 +104,42 @@ class Condition(Settings):
     seed: Seed | None = None
 
 
+class ClassesEntry(naming.ClassDraw):
+    label: Text | None = None
+    source: Literal["captions", "instances"] = "captions"
+    images: Text | None = None  # a folder of folders, in place of COCO
+
+
+class Naming(naming.NamingJob):
+    datasets: Entries[ClassesEntry]
+    classes: Annotated[dict[Text, list[Text]], BeforeValidator(without_nulls)]
+    ignore: list[Text]
+    ways: Choices[naming.Ways]
+    shots: Choices[NonNegativeInt]
+    names: list[Annotated[str, StringConstraints(pattern=r"^\w+$")]]
+    cards: Annotated[int, Field(ge=0, le=100)]
+
+    @model_validator(mode="after")
+    def _has_names_for_all_ways(self) -> Self:
+        if len({name.lower() for name in self.names}) != len(self.names):
+            raise ValueError("`names` has one name twice")
+        if len(self.names) < max(self.ways):
+            raise ValueError(f"{max(self.ways)} ways need as many `names`")
+        return self
+
+
+class ReleasedEntry(metavl.ReleasedModel):
+    label: Text | None = None
+    source: Text
+    datasets: Choices[Name] | None = None
+    shots: Choices[NonNegativeInt] = Field(default=[0])
+
+
+class Repeats(Settings):
+    seeds: Annotated[int, Field(ge=1, le=20)]
+    models: Choices[Name] | None
+
+
 class TextCheck(Settings):
     seeds: Choices[Seed]
     test_rows: PositiveInt | None
@@ -112,8 +161,10 @@ class MetaVLConfig(Settings):
     task_set: Name
     task_sets: Entries[TaskSet]
     meta_train: metavl.MetaTrain
+    meta_train_for: OptionalEntries[dict[str, Any]]
     captions: data.Captions
     align: metavl.Align
+    repeats: Repeats
     datasets: Entries[QuestionsEntry]
     shots: Choices[NonNegativeInt]
     prompts: Entries[metavl.Prompt]
@@ -125,7 +176,28 @@ class MetaVLConfig(Settings):
     margins: metavl.Margins
     examples: metavl.Examples
     gallery: metavl.Gallery
+    naming: Naming
+    released: OptionalEntries[ReleasedEntry]
     evidence: Evidence
+
+    @property
+    def compared_models(self) -> list[str]:
+        """Frozen_A and MetaVL, or else the first model."""
+        return [name for name in ("frozen_a", "metavl") if name in self.models] or [*self.models][
+            :1
+        ]
+
+    @property
+    def headline_shots(self) -> int:
+        return _PAPER_SHOTS if _PAPER_SHOTS in self.shots else max(self.shots)
+
+    def meta_training(self, language_model: str) -> metavl.MetaTrain:
+        own = merged(plain(self.meta_train), self.meta_train_for.get(language_model, {}))
+        return validated(metavl.MetaTrain, own, f"metavl.meta_train_for.{language_model}")
+
+    def alignment(self, model: str) -> metavl.Align:
+        own = merged(plain(self.align), self.models[model].align)
+        return validated(metavl.Align, own, f"metavl.models.{model}.align")
 
     @property
     def tasks(self) -> TaskSet:
@@ -138,12 +210,18 @@ class MetaVLConfig(Settings):
             ("task_set", [self.task_set], "task_sets"),
             ("predict.prompt", [self.predict.prompt], "prompts"),
             ("a key of meta_trained_from", self.meta_trained_from, "language_models"),
+            ("a key of meta_train_for", self.meta_train_for, "language_models"),
+            ("one of repeats.models", self.repeats.models or [], "models"),
             ("one of evidence.models", evidence.models or [], "models"),
             ("one of evidence.datasets", evidence.datasets or [], "datasets"),
         ]
         for name, model in self.models.items():
             for key in ("language_model", "encoder"):
                 references.append((f"models.{name}.{key}", [getattr(model, key)], f"{key}s"))
+        for name, released in self.released.items():
+            references.append(
+                (f"one of released.{name}.datasets", released.datasets or [], "datasets")
+            )
         for name, condition in evidence.conditions.items():
             references.append((f"evidence.conditions.{name}.prompt", [condition.prompt], "prompts"))
         for place, names, section in references:

@@ -14,12 +14,14 @@ from lowshot.metavl.conditions import Conditions
 from lowshot.metavl.config import CAPTIONS, STANDARD, MetaVLConfig
 from lowshot.metavl.data.jobs import MetaVLData
 from lowshot.metavl.evidence.jobs import EvidenceJobs
+from lowshot.metavl.naming.jobs import NamingJobs
+from lowshot.metavl.released.jobs import ReleasedJobs
+from lowshot.metavl.repeats import with_repeats
 from lowshot.metavl.report.deviations import deviations
 from lowshot.metavl.report.results import MetaVLResults
 from lowshot.metavl.scoring.jobs import ScoringJobs
-from lowshot.metavl.settings import Align, AlignJob, EncoderSettings
+from lowshot.metavl.settings import AlignJob, EncoderSettings
 from lowshot.pipeline.chapter import Chapter
-from lowshot.pipeline.config import merged, validated
 from lowshot.pipeline.entries import labelled, narrowed, plain
 from lowshot.pipeline.origins import Located, reading
 from lowshot.pipeline.settings import Budget, ParallelBudget
@@ -37,6 +39,7 @@ class MetaVL(Study[MetaVLConfig]):
         "task_sets",
         "datasets",
         "prompts",
+        "naming.datasets",
         "evidence.conditions",
     )
     budgets: ClassVar = {
@@ -49,26 +52,32 @@ class MetaVL(Study[MetaVLConfig]):
     estimator = "lowshot.metavl.costs.estimator:MetaVLEstimator"
     not_scale = (
         r"\.(label|shots|scorer|resamples|coco_ids|task_set|targets)$"
-        r"|^metavl\.(evidence|examples|floors|gallery|margins)\."
+        r"|^metavl\.(evidence|examples|floors|gallery|margins|naming|released|repeats)\."
     )
     size_keys = r"\.language_models\.|\.(steps|epochs|train_images)$"
-    override_keys = r"\.(align|meta_trained_from)\."
+    override_keys = r"\.(align|meta_trained_from|meta_train_for|new_labels)\."
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.models, self.datasets = [*self.config.models], [*self.config.datasets]
+        self.config, self.trainings = with_repeats(self.config)
+        self.trained = [name for each in self.trainings for name in each]  # with the repeats
         # The model whose predictions the figures show.
         self.featured = "metavl" if "metavl" in self.models else self.models[0]
         self.judgements = sorted(map(str, (workspace.run / JUDGEMENTS).glob("*.json")))
         self._compute, self._pretrained = workspace.config.compute, workspace.pretrained
-        self._align_jobs = {model: self._align_job(model) for model in self.models}
+        self._align_jobs = {model: self._align_job(model) for model in self.trained}
+        self._meta_trainings = {
+            n: self.config.meta_training(n) for n in self.config.language_models
+        }
         self.data = MetaVLData(self.config, workspace.origins)
         self.conditions = Conditions(self.config)
-        self.scoring = ScoringJobs(self.config, self.data, self.conditions)
+        self.scoring = ScoringJobs(self.config, self.data, self.conditions, self.trainings)
+        self.naming, self.released = NamingJobs(self), ReleasedJobs(self)
         self.evidence = EvidenceJobs(self)
 
     def stages(self) -> dict[str, Stage]:
-        return stages_of(self.data, self, self.scoring, self.evidence)
+        return stages_of(self.data, self, self.scoring, self.naming, self.released, self.evidence)
 
     def chapters(self) -> list[Chapter]:
         own = Chapter(
@@ -88,12 +97,13 @@ class MetaVL(Study[MetaVLConfig]):
             page_inputs=("gallery",),
             templates=Path(__file__).parent / "report" / "templates",
         )
-        return [own, self.evidence.chapter]
+        return [own, self.naming.chapter, self.evidence.chapter]
 
     def _facts(self) -> Json:
         return {
             "datasets": labelled(self.config.datasets),
-            "models": labelled(self.config.models),
+            "models": labelled({name: self.config.models[name] for name in self.models}),
+            "released": labelled(self.config.released),
             "featured_model": self.featured,
             "meta_trained": self.meta_trained_here(),
             "headline_shots": self.conditions.headline_shots,
@@ -112,7 +122,8 @@ class MetaVL(Study[MetaVLConfig]):
             "model": config.models,
             "language_model": config.meta_trained_from if imported else config.language_models,
             "encoder": config.encoders,
-            "dataset": config.datasets,
+            "dataset": self.naming.datasets if stage in stages_of(self.naming) else config.datasets,
+            "released": config.released,
             "image_set": [CAPTIONS, *config.datasets],
             "condition": [STANDARD, *config.evidence.conditions],
         }
@@ -120,7 +131,8 @@ class MetaVL(Study[MetaVLConfig]):
     def gpus(self, stage: str, wildcards: Wildcards) -> int:
         """No more than there are examples in a batch."""
         if stage == "meta_train":
-            return int(min(self._compute.meta_train.gpus, self.config.meta_train.batch_size))
+            batch_size = self._meta_trainings[wildcards["language_model"]].batch_size
+            return int(min(self._compute.meta_train.gpus, batch_size))
         if stage != "align":
             return 1
         align = self._align_jobs[wildcards["model"]].align
@@ -137,12 +149,15 @@ class MetaVL(Study[MetaVLConfig]):
             found.append(data.tasks())
         for dataset in self.datasets:
             found += data.question_files(dataset).values()
+        for dataset in self.naming.datasets:
+            found += self.naming.files(dataset).values()
         return found
 
     def manifests(self) -> list[str]:
         entries = self.config.models.values()
         found = {self.embedder(), *(self.encoder(entry.encoder) for entry in entries)}
         found |= {self.language_model(entry.language_model) for entry in entries}
+        found |= {*map(self.released.manifest, self.config.released)}
         for name in {*self.meta_trained(*self.models)} & {*self.config.meta_trained_from}:
             self.import_meta_trained(name)  # refuses a missing file now
             found |= {*self.meta_trained_source(name)}
@@ -164,7 +179,7 @@ class MetaVL(Study[MetaVLConfig]):
         return sorted({entry.language_model for entry in entries if entry.meta_trained})
 
     def meta_trained_here(self) -> list[str]:
-        return sorted({*self.meta_trained(*self.models)} - {*self.config.meta_trained_from})
+        return sorted({*self.meta_trained(*self.trained)} - {*self.config.meta_trained_from})
 
     def meta_trained_source(self, language_model: str) -> list[str]:
         """The manifest of an existing meta-trained model, or nothing for a state dict."""
@@ -175,10 +190,12 @@ class MetaVL(Study[MetaVLConfig]):
 
     def permit(self, stage: str, name: str) -> str:
         """The file that lets a GPU job start. It lies with the results, and moves with them."""
-        settings: Settings = self.config.meta_train
-        if stage == "align":
+        settings: Settings
+        if stage == "meta_train":
+            settings = self._meta_trainings[name]
+        elif stage == "align":
             settings = self._align_jobs[name]
-        elif stage == "encode_images":
+        else:
             settings = narrowed(self.config.encoders[name], EncoderSettings)
         return f"{self.workspace.run}/{stage}/{name}/permit-{digest(plain(settings))[:8]}"
 
@@ -190,13 +207,13 @@ class MetaVL(Study[MetaVLConfig]):
         permits = [
             *(self.permit("meta_train", name) for name in self.meta_trained_here()),
             *(self.permit("encode_images", name) for name in sorted(frozen)),
-            *(self.permit("align", model) for model in self.models),
+            *(self.permit("align", model) for model in self.trained),
         ]
         return [permit for permit in permits if not Path(permit).exists()]
 
     @stage(protected=True)
     def meta_train(self, language_model: str) -> PlannedJob:
-        return PlannedJob(plain(self.config.meta_train))
+        return PlannedJob(plain(self._meta_trainings[language_model]))
 
     @stage(protected=True)
     def import_meta_trained(self, language_model: str) -> PlannedJob:
@@ -217,7 +234,7 @@ class MetaVL(Study[MetaVLConfig]):
 
     def _align_job(self, model: str) -> AlignJob:
         entry, place = self.config.models[model], f"metavl.models.{model}"
-        align = validated(Align, merged(plain(self.config.align), entry.align), f"{place}.align")
+        align = self.config.alignment(model)
         encoder = narrowed(self.config.encoders[entry.encoder], EncoderSettings)
         if entry.adapters and not align.adapter_reduction:
             raise LowshotError(f"{place} has adapters, so align.adapter_reduction must be set.")

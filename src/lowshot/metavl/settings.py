@@ -1,7 +1,7 @@
 """Settings of the MetaVL stages. config/config.yaml explains each."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from lowshot.core.settings import Rate, Seed, Settings, Share
+from lowshot.core.settings import Rate, Seed, Settings, Share, added_setting
 
 __fingerprinted__ = False
 
@@ -33,6 +33,24 @@ class EpisodeShape(Settings):
         return self
 
 
+class NewLabels(Settings):
+    """Episodes whose label words are drawn anew. The rest keep their true labels."""
+
+    task_share: Annotated[float, Field(ge=0, le=1)] = 0
+    keyword_share: Annotated[float, Field(ge=0, le=1)] = 0
+    # Of a keyword episode.
+    max_ways: Annotated[int, Field(ge=2, le=20)] = 3
+    max_examples: PositiveInt = 12
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.task_share + self.keyword_share > 1:
+            raise ValueError("task_share and keyword_share must add up to at most 1")
+        if self.max_examples <= self.max_ways:
+            raise ValueError("max_examples must be above max_ways")
+        return self
+
+
 class MetaTrain(EpisodeShape):
     task_sampling: Literal["by_size", "uniform"]
     steps: PositiveInt
@@ -40,6 +58,8 @@ class MetaTrain(EpisodeShape):
     learning_rate: PositiveFloat
     betas: tuple[Rate, Rate]
     clip_norm: PositiveFloat | None
+    dropout: bool = added_setting(True)
+    new_labels: NewLabels | None = added_setting(None)
     seed: Seed
 
 
@@ -52,13 +72,21 @@ class EncoderSettings(Settings):
     library: Literal["open_clip", "timm"]
     image_size: Annotated[int, Field(ge=16)]
     grid: PositiveInt | None = None
+    pooled: bool = added_setting(False)
     trainable: bool = True
+
+    @model_validator(mode="after")
+    def _is_pooled_or_a_grid(self) -> Self:
+        if self.pooled and self.grid:
+            raise ValueError("an encoder that is `pooled` gives one token; set its `grid` to null")
+        return self
 
 
 class Prefix(Settings):
     dropout: Rate
     input_norm: bool
     initial_gain: PositiveFloat
+    start: Literal["random", "words"] = added_setting("random")
 
 
 class Align(Settings):
@@ -122,6 +150,19 @@ class PredictJob(PromptSettings):
     temperature: NonNegativeFloat
 
 
+class ReleasedModel(Settings):
+    questions: PositiveInt | None = None
+    # Put after each question.
+    instruction: str = "\nGive a very brief answer."
+    # Arguments of its processor's `from_pretrained`.
+    processor: dict[str, Any] = Field(default={})
+
+
+class ReleasedJob(ReleasedModel):
+    shots: list[NonNegativeInt]
+    asking: PredictJob  # whose prompt it does not use
+
+
 class PromptCheck(Settings):
     model: str
     condition: str
@@ -159,6 +200,10 @@ class FloorsJob(Floors, Intervals):
     datasets: list[str]
 
 
+class ReleasedScoreJob(ScoreJob, FloorsJob):
+    """`model` is the released one."""
+
+
 class Margins(Settings):
     """In accuracy points."""
 
@@ -170,6 +215,7 @@ class ClaimsJob(Intervals):
     shots: NonNegativeInt
     scorer: Scorer
     margins: Margins
+    trainings: list[list[str]] = Field(default=[])  # each model, and its repeats after it
 
 
 class AuditJob(Intervals):

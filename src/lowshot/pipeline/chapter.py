@@ -42,6 +42,7 @@ class Chapter:
     inputs: Sequence[str] = ()
     page_inputs: Sequence[str] = ()
     templates: Path | None = None  # the folder of what its `page_sections` include
+    in_report: bool = True  # False for one that has a target and a page of its own
 
     @cached_property
     def presentation(self) -> Json:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def _without_nulls(entries: Any) -> Any:
+def without_nulls(entries: Any) -> Any:
     if not isinstance(entries, Mapping):
         return entries
     return {name: entry for name, entry in entries.items() if entry is not None}
@@ -26,8 +26,8 @@ def require_known(place: str, name: str, section: str, known: Collection[str]) -
 
 
 # Configs merge and cannot delete, so an entry is dropped by setting it to null.
-Entries = Annotated[dict[Name, T], Field(min_length=1), BeforeValidator(_without_nulls)]
-OptionalEntries = Annotated[dict[Name, T], BeforeValidator(_without_nulls)]
+Entries = Annotated[dict[Name, T], Field(min_length=1), BeforeValidator(without_nulls)]
+OptionalEntries = Annotated[dict[Name, T], BeforeValidator(without_nulls)]
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda each: sorted(set(each)))]
 Text = Annotated[str, StringConstraints(min_length=1)]
 

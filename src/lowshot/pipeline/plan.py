@@ -45,7 +45,8 @@ class Plan:
                 if name in self.stages:
                     raise LowshotError(f"{study.name} has a stage {name}, and that name is taken.")
                 self.stages[name], self.study_of[name] = declared, study
-        self.stages |= stages_of(ReportJobs(workspace, self.chapters))
+        self.report = ReportJobs(workspace, self.chapters)
+        self.stages |= stages_of(self.report)
         self.resources = Resources(config.compute, self.stages)
         self._jobs: dict[tuple[object, ...], PlannedJob] = {}
         self._fingerprints: dict[tuple[Path, ...], str] = {}

@@ -1,10 +1,13 @@
 """Where each pretrained model comes from: the Hugging Face hub, or a folder."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.files import read_json
 from lowshot.core.planned_job import PlannedJob
+from lowshot.data.model_traits import MARK, was_run_wrongly
 from lowshot.data.settings import FetchModel, ModelKind
 from lowshot.pipeline.entries import plain
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER
@@ -13,9 +16,19 @@ from lowshot.reruns.stamps import Stamps
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>[\w.-]+))?")
 
 
+def _manifest(kind: ModelKind, name: str) -> str:
+    return f"{DOWNLOAD_FOLDER}/models/{kind}/{name}/manifest.json"
+
+
+def _lacks_mark(kind: ModelKind, name: str) -> bool:
+    """If so, the model is fetched to another folder, and all that was made from it runs again."""
+    file = Path(_manifest(kind, name))
+    return file.is_file() and MARK not in read_json(file) and was_run_wrongly(kind, file.parent)
+
+
 class Pretrained:
     def __init__(self, stamps: Stamps) -> None:
-        self._stamps = stamps
+        self._stamps, self._lacks_mark = stamps, cache(_lacks_mark)
         self.jobs: dict[tuple[str, str], PlannedJob] = {}
 
     def manifest(self, kind: ModelKind, source: str) -> str:
@@ -26,11 +39,13 @@ class Pretrained:
             visible = sorted(f for f in files if not any(p.startswith(".") for p in f.parts))
             name = f"folder-{self._stamps.of_files(folder / file for file in visible)}"
             settings = FetchModel(kind=kind, repository=None, revision=None)
-            self.jobs[kind, name] = PlannedJob(plain(settings), options={"local": str(folder)})
         elif hub := _HUB_NAME.fullmatch(source):
             name = source.replace("/", "--")
             settings = FetchModel.model_validate({"kind": kind, **hub.groupdict()})
-            self.jobs[kind, name] = PlannedJob(plain(settings), options={"local": None})
         else:
             raise LowshotError(f"the model {source!r} is neither a folder nor a name on the hub.")
-        return f"{DOWNLOAD_FOLDER}/models/{kind}/{name}/manifest.json"
+        if self._lacks_mark(kind, name):
+            name += "-corrected"
+        local = None if settings.repository else str(folder)
+        self.jobs[kind, name] = PlannedJob(plain(settings), options={"local": local})
+        return _manifest(kind, name)

@@ -45,10 +45,11 @@ def page_job(chapters: Sequence[Chapter], absent: Sequence[Chapter] = ()) -> Pla
         | {"exhibits": [{k: getattr(e, k) for k in shown} for e in chapter.exhibits().values()]}
         for chapter in chapters
     ]
+    studies = dict.fromkeys(chapter.study for chapter in chapters)
     page = {
         "chapters": contents,
         "absent": [chapter.label for chapter in absent],
-        "departures": [each for chapter in chapters for each in chapter.study.departures()],
+        "departures": [each for study in studies for each in study.departures()],
     }
     folders = [PACKAGE / "report" / "templates", *filter(None, (c.templates for c in chapters))]
     return PlannedJob(
@@ -61,7 +62,12 @@ def page_job(chapters: Sequence[Chapter], absent: Sequence[Chapter] = ()) -> Pla
 class ReportJobs:
     def __init__(self, workspace: Workspace, chapters: Mapping[str, Chapter]) -> None:
         self._chapters, self._published = chapters, workspace.published / "tables.csv"
-        self._papers = [chapters[paper] for paper in workspace.config.papers]
+        self.reported = [
+            chapter
+            for paper in workspace.config.papers
+            for chapter in chapters.values()
+            if chapter.study.name == paper and chapter.in_report
+        ]
         usual = workspace.paper_scale.papers
         self._absent = [chapters[paper] for paper in usual if paper not in workspace.config.papers]
 
@@ -78,10 +84,10 @@ class ReportJobs:
 
     @stage(draws=True)
     def compare(self) -> PlannedJob:
-        job = _with_all_tables(self._papers)
+        job = _with_all_tables(self.reported)
         options = job.options | {"published": str(self._published)}
         return replace(job, options=options, sources=[*job.sources, self._published])
 
     @stage(draws=True)
     def write_report(self) -> PlannedJob:
-        return page_job(self._papers, self._absent)
+        return page_job(self.reported, self._absent)

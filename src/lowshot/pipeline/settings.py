@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from lowshot.core.settings import MAX_JOBS_PER_GPU, Compile, Name, Precision, Settings
+from lowshot.core.settings import (
+    MAX_JOBS_PER_GPU,
+    Compile,
+    Name,
+    Precision,
+    Settings,
+    added_setting,
+)
 from lowshot.data import settings as data
 from lowshot.pipeline.entries import Choices, Text
 
@@ -16,6 +23,7 @@ class Budget(Settings):
     mem_mb: PositiveInt
     runtime: PositiveInt  # minutes
     device_batch_size: PositiveInt
+    precision: Precision | None = added_setting(None)  # in place of `compute.precision`
 
 
 class ParallelBudget(Budget):

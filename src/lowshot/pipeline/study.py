@@ -132,7 +132,7 @@ class Study(Generic[Section]):
         """The settings that differ from the default config's, which is the paper's scale."""
         ours, default = (
             dict(flattened(in_full(each), f"{self.key}."))
-            for each in (self.config, self.paper_scale)
+            for each in (getattr(self.workspace.config, self.key), self.paper_scale)
         )
         kept, usual = (getattr(each, "datasets", ()) for each in (self.config, self.paper_scale))
         return [

@@ -11,6 +11,7 @@ import torch
 from lowshot.core.errors import LowshotError
 from lowshot.core.job import Job
 from lowshot.core.settings import Execution, Precision
+from lowshot.training.onednn import CPU_HAS_BF16
 from lowshot.training.process_group import ProcessGroup, joined
 
 _log = logging.getLogger(__name__)
@@ -30,9 +31,11 @@ class Compute:
 
 
 def dtype_for(precision: Precision, device: torch.device) -> torch.dtype:
-    has_bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    bf16 = precision == "bf16" or (precision == "auto" and has_bf16)
-    return torch.bfloat16 if bf16 else torch.float32
+    if device.type == "cuda":
+        suits = precision != "fp32" and torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        suits = precision == "fastest" and CPU_HAS_BF16
+    return torch.bfloat16 if suits or precision == "bf16" else torch.float32
 
 
 @contextmanager

@@ -15,9 +15,11 @@ _AVAILABLE = (
     and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
-_CPU_INFO = Path("/proc/cpuinfo")
+_CPU_INFO = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
 # There MKL is a third faster on weights that change, as those cannot be laid out beforehand.
-_ON_INTEL = _CPU_INFO.exists() and "GenuineIntel" in _CPU_INFO.read_text()
+_ON_INTEL = "GenuineIntel" in _CPU_INFO
+# In its own instructions. Emulated, bf16 is slower than fp32.
+CPU_HAS_BF16 = _AVAILABLE and "avx512_bf16" in _CPU_INFO
 # With fewer weights, a call costs more than it saves.
 _MIN_WEIGHTS = 2**17
 _TYPICAL_ROWS = 256
@@ -31,6 +33,12 @@ def _product(
     after, form = ("gelu", "tanh") if gelu else ("none", "")
     found: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, after, [], form)
     return found
+
+
+def _suits_bf16(rows: Tensor, weight: Tensor) -> bool:
+    """Autocast would convert a frozen weight again at every call."""
+    frozen = weight.is_cpu and not weight.requires_grad and weight.numel() >= _MIN_WEIGHTS
+    return CPU_HAS_BF16 and frozen and rows.numel() > 0 and torch.is_autocast_enabled("cpu")
 
 
 def _suits(rows: Tensor, weight: Tensor) -> bool:
@@ -50,21 +58,23 @@ class Layouts:
     """Copies of one frozen weight, laid out for the kernel, each made on its first use."""
 
     def __init__(self) -> None:
-        self._copies: dict[bool, Tensor] = {}
+        self._copies: dict[tuple[bool, torch.dtype], Tensor] = {}
         self._made_from: tuple[int, int] | None = None
 
-    def of(self, weight: Tensor, transposed: bool) -> Tensor:
+    def of(self, weight: Tensor, dtype: torch.dtype, transposed: bool) -> Tensor:
         if self._made_from != (state := (weight.data_ptr(), weight._version)):
             self._copies, self._made_from = {}, state
-        if transposed not in self._copies:
-            plain = (weight.t() if transposed else weight).detach()
-            self._copies[transposed] = torch.ops.mkldnn._reorder_linear_weight(plain, _TYPICAL_ROWS)
-        return self._copies[transposed]
+        if (key := (transposed, dtype)) not in self._copies:
+            plain = (weight.t() if transposed else weight).detach().to(dtype)
+            self._copies[key] = torch.ops.mkldnn._reorder_linear_weight(plain, _TYPICAL_ROWS)
+        return self._copies[key]
 
 
-def _laid_out(weight: Tensor, layouts: Layouts | None, transposed: bool = False) -> Tensor:
+def _laid_out(
+    weight: Tensor, rows: Tensor, layouts: Layouts | None, transposed: bool = False
+) -> Tensor:
     if layouts and not weight.requires_grad:
-        return layouts.of(weight, transposed)
+        return layouts.of(weight, rows.dtype, transposed)
     return weight.t() if transposed else weight
 
 
@@ -75,7 +85,7 @@ class _Linear(torch.autograd.Function):
     ) -> Tensor:
         ctx.save_for_backward(rows if ctx.needs_input_grad[1] else None, weight)
         ctx.layouts = layouts
-        return _product(rows, _laid_out(weight, layouts), bias)
+        return _product(rows, _laid_out(weight, rows, layouts), bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -90,7 +100,7 @@ class _Linear(torch.autograd.Function):
             return _product(inputs.t(), flat.t()).t()
 
         return (
-            _product(gradient, _laid_out(weight, ctx.layouts, True)) if of_rows else None,
+            _product(gradient, _laid_out(weight, gradient, ctx.layouts, True)) if of_rows else None,
             weight_gradient() if of_weight else None,
             flat.sum(dim=0) if of_bias else None,
             None,
@@ -101,7 +111,9 @@ def linear(
     rows: Tensor, weight: Tensor, bias: Tensor | None = None, layouts: Layouts | None = None
 ) -> Tensor:
     """As torch's `linear`, which serves every other device and precision."""
-    if not _suits(rows, weight):
+    if layouts and _suits_bf16(rows, weight):
+        rows = rows.bfloat16()
+    elif not _suits(rows, weight):
         return nn.functional.linear(rows, weight, bias)
     found: Tensor = _Linear.apply(rows, weight, bias, layouts)
     return found
@@ -116,8 +128,10 @@ class _Forward:
     def __call__(self, rows: Tensor) -> Tensor:
         weight, bias = self.layer.weight, self.layer.bias
         weight = weight if isinstance(self.layer, nn.Linear) else weight.t()
-        if self.then_gelu and _suits(rows, weight) and not torch.is_grad_enabled():
-            return _product(rows, _laid_out(weight, self.layouts), bias, gelu=True)
+        if in_bf16 := self.layouts and _suits_bf16(rows, weight):
+            rows = rows.bfloat16()
+        if self.then_gelu and (in_bf16 or _suits(rows, weight)) and not torch.is_grad_enabled():
+            return _product(rows, _laid_out(weight, rows, self.layouts), bias, gelu=True)
         found = linear(rows, weight, bias, self.layouts)
         return nn.functional.gelu(found, approximate="tanh") if self.then_gelu else found
 

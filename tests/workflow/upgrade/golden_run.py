@@ -9,11 +9,13 @@ import tiny_models
 import transformers
 from checkout import PARTS, Checkout
 from configs import ROOT
+from miniature import naming
 from safetensors.numpy import load_file, save_file
 
 from lowshot.core.streams import stream
 
 RELEASE = "6ea6f1494775eed9b07d9d30990e7318995f376f"
+NEW_LABELS = {"task_share": 0.5, "keyword_share": 0.5, "max_ways": 2, "max_examples": 4}
 RUN = "results/golden"
 TARGETS = [
     f"{RUN}/{job}/record.json"
@@ -30,6 +32,8 @@ TARGETS = [
         "train_scratch/scratch/3/0",
     )
 ]
+# With the stages that the release lacks.
+ALL_TARGETS = [*TARGETS, f"{RUN}/name_images/recipes/own/record.json"]
 
 
 def _redraw_weights(file):
@@ -56,6 +60,7 @@ def write_inputs(folder):
     tiny_models.write_embedder(folder / "embedder")
     for file in folder.glob("*/*.safetensors"):
         _redraw_weights(file)
+    tiny_models.write_classes(folder / "classes")
     words = ["late", "parcel", "refund", "login", "broken", "thanks", "invoice"]
     rows = [f'"{words[n % 3]}, {words[n % 7]} {n}",{"abc"[n % 3]}' for n in range(90)]
     (folder / "labels.csv").write_text("\n".join(["text,label", *rows]))
@@ -114,6 +119,21 @@ def golden_config(inputs):
         | dict.fromkeys(["embed_texts", "train_encoder"], one_thread)
         | dict.fromkeys(["meta_train", "align"], one_thread | {"gpus": 1})
         | {"checkpoint_minutes": 1e-9},
+    }
+
+
+def added_since_release(inputs):
+    """Settings that the release lacks, on a model of their own."""
+    model = {"label": "Recipes", "language_model": "new", "meta_trained": True, "encoder": "pooled"}
+    encoder = golden_config(inputs)["metavl"]["encoders"]["main"] | {"pooled": True}
+    return {
+        "metavl": {
+            "language_models": {"new": f"{inputs}/gpt2"},
+            "meta_train_for": {"new": {"new_labels": NEW_LABELS, "dropout": False}},
+            "encoders": {"pooled": encoder},
+            "models": {"recipes": model | {"align": {"prefix": {"start": "words"}}}},
+            "naming": naming(inputs / "classes"),
+        }
     }
 
 

@@ -6,7 +6,15 @@ import subprocess
 
 import pytest
 from golden_numbers import differences, numbers_of, protected_stages, read_stored
-from golden_run import RELEASE, RUN, TARGETS, checkout_of, write_inputs
+from golden_run import (
+    ALL_TARGETS,
+    RELEASE,
+    RUN,
+    TARGETS,
+    added_since_release,
+    checkout_of,
+    write_inputs,
+)
 from PIL import Image
 from update_lock import updated
 
@@ -72,7 +80,8 @@ def test_the_lock_lists_the_present_code_of_every_protected_stage():
 
 
 def test_every_protected_stage_gives_the_stored_numbers(golden_inputs, tmp_path):
-    checkout_of(None, tmp_path, golden_inputs).snakemake(*TARGETS)
+    checkout = checkout_of(None, tmp_path, golden_inputs)
+    checkout.snakemake(*ALL_TARGETS, config=added_since_release(golden_inputs))
     assert problems(tmp_path, protected_stages()) == {}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from configs import ROOT
 from golden_numbers import differences, numbers_of, protected_stages, read_stored, write_stored
-from golden_run import TARGETS, checkout_of, write_inputs
+from golden_run import ALL_TARGETS, RELEASE, TARGETS, added_since_release, checkout_of, write_inputs
 
 from lowshot.core.files import write_json
 from lowshot.reruns.revisions import LOCK, locked_changes
@@ -17,7 +17,10 @@ def golden_numbers(commit):
     with tempfile.TemporaryDirectory() as name:
         inputs = write_inputs(Path(name, "inputs"))
         checkout = checkout_of(commit, Path(name), inputs)
-        checkout.snakemake(*TARGETS)
+        if commit == RELEASE:
+            checkout.snakemake(*TARGETS)
+        else:
+            checkout.snakemake(*ALL_TARGETS, config=added_since_release(inputs))
         return numbers_of(checkout.folder)
 
 
@@ -36,6 +39,10 @@ def updated(stored, locked, present, found, corrected):
         elif problems := [*differences(stored.get(stage), found.get(stage))]:
             refused[stage] = problems
             continue
+        else:  # it may have jobs that are new to the golden run
+            stored[stage] = stored[stage] | {
+                "files": found[stage]["files"] | stored[stage]["files"]
+            }
         locked[stage] = fingerprint
     return stored, locked, refused
 

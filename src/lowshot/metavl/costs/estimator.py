@@ -9,7 +9,7 @@ from lowshot.metavl.costs import shapes
 from lowshot.metavl.costs.probes import MetaVLProbe
 from lowshot.metavl.costs.sizes import DataSizes
 from lowshot.metavl.jobs import MetaVL
-from lowshot.metavl.model.vision_language import LARGE_MODEL_BYTES
+from lowshot.metavl.model.loading import LARGE_MODEL_BYTES
 from lowshot.metavl.predict.shots import nested_counts
 from lowshot.metavl.settings import AlignJob
 from lowshot.pipeline.estimator import Estimator, Gauge, JobCost, Seconds
@@ -59,7 +59,7 @@ class MetaVLEstimator(Estimator):
         return self._image(stage, name) if self._metavl.encoders[name].trainable else 0
 
     def meta_train(self, name: str) -> JobCost:
-        settings, (config, weights) = self._metavl.meta_train, self._language_model(name)
+        settings, (config, weights) = self._metavl.meta_training(name), self._language_model(name)
 
         def seconds() -> Seconds:
             each = self._timed("meta_train", name, lambda probe: probe.episode(config, settings))

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from lowshot.metavl.model.encoders import GridEncoder
 from lowshot.metavl.model.language_model import LanguageModel
-from lowshot.metavl.model.vision_language import LARGE_MODEL_BYTES, VisionLanguageModel
+from lowshot.metavl.model.loading import LARGE_MODEL_BYTES
+from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.predict.generation import Decoding, generate
 from lowshot.metavl.predict.prompts import Conversation, Turn, require_fit
 from lowshot.metavl.settings import Align, MetaTrain, PredictJob
@@ -55,7 +56,7 @@ class MetaVLProbe(Probe):
         dtype = self.compute.dtype if 4 * weights > LARGE_MODEL_BYTES else torch.float32
         with self.compute.device:
             network = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
-        return LanguageModel(network, weights), factor
+        return LanguageModel(network, weights=weights), factor
 
     def _aligned(
         self, config: Any, weights: int, grid: tuple[int, int], settings: Align

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 import transformers
 
+from lowshot.core.errors import LowshotError
 from lowshot.metavl.config import EncoderEntry
-from lowshot.metavl.model.encoders import GridEncoder, OpenClipEncoder, TimmEncoder
+from lowshot.metavl.model.encoders import GridEncoder, Preprocessing, TimmEncoder, open_clip_encoder
 from lowshot.pipeline.estimator import Unknown
 
 # The shipped configs' models, as their own config.json files describe them.
@@ -25,7 +26,8 @@ _LANGUAGE_MODELS: dict[str, dict[str, Any]] = {
     "EleutherAI/gpt-j-6b": {"model_type": "gptj"},
 }
 _CLIP_RESNET = re.compile(r"timm/resnet(\d+(?:x\d+)?)_clip\.\w+")
-_GREY = (0.5,) * 3
+_SIGLIP = re.compile(r"timm/(ViT-[\w-]+-SigLIP[\w-]*)")
+_ANY = Preprocessing((0.5,) * 3, (0.5,) * 3)
 
 
 def _folder_with(file: str, source: str, manifest: str) -> Path | None:
@@ -53,13 +55,16 @@ def _open_clip(entry: EncoderEntry, manifest: str) -> GridEncoder:
         shape = json.loads((folder / "open_clip_config.json").read_bytes())["model_cfg"]
     elif resnet := _CLIP_RESNET.fullmatch(entry.source.partition("@")[0]):
         shape = open_clip.get_model_config(f"RN{resnet[1]}")
-    else:
+    elif not (name := _SIGLIP.match(entry.source)) or not (
+        shape := open_clip.get_model_config(name[1])
+    ):
         raise Unknown(f"the shape of {entry.source}")
     text = {"context_length": 4, "vocab_size": 8, "width": 8, "heads": 1, "layers": 1}  # unused
     visual = open_clip.CLIP(shape["embed_dim"], shape["vision_cfg"], text).visual
-    if hasattr(visual, "attnpool"):
-        del visual.attnpool
-    return OpenClipEncoder(visual, entry, _GREY, _GREY)
+    try:
+        return open_clip_encoder(visual, entry, _ANY)
+    except ValueError as error:
+        raise LowshotError(f"{entry.source}: {error}.") from error
 
 
 def _timm(entry: EncoderEntry, manifest: str) -> GridEncoder:
@@ -73,7 +78,7 @@ def _timm(entry: EncoderEntry, manifest: str) -> GridEncoder:
     network = timm.create_model(name, num_classes=0)
     if hasattr(network, "set_input_size"):
         network.set_input_size(img_size=(entry.image_size,) * 2)
-    return TimmEncoder(network, entry, _GREY, _GREY)
+    return TimmEncoder(network, entry, _ANY)
 
 
 def random_encoder(entry: EncoderEntry, manifest: str) -> GridEncoder:

@@ -28,6 +28,7 @@ class EvidenceJobs:
             package="lowshot.metavl.evidence",
             results=EvidenceResults,
             facts=self._facts,
+            in_report=False,
         )
 
     def _facts(self) -> Json:
@@ -43,7 +44,7 @@ class EvidenceJobs:
 
     @stage(protected=True)
     def eval_text(self, language_model: str, state: str) -> PlannedJob:
-        shape = plain(narrowed(self._config.meta_train, EpisodeShape))
+        shape = plain(narrowed(self._config.meta_training(language_model), EpisodeShape))
         return PlannedJob(
             shape | {"language_model": language_model, "meta_trained": state == "after"}
         )

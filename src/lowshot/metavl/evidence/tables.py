@@ -1,11 +1,10 @@
 """The tables of the target `evidence`."""
 
-from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from lowshot.core.formats import Estimate
 from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
 from lowshot.metavl.report.results import OFFICIAL_NOTE, SCORER_LABELS, score_in, shown_scorers
+from lowshot.metavl.scoring.intervals import t_estimate
 from lowshot.metavl.scoring.names import applicable
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell, point_cell
 from lowshot.report.exhibit import report_table
@@ -62,20 +61,10 @@ def seeds(results: EvidenceResults) -> Table:
     ]
     caption = f"Accuracy, in percent, over {len(names)} seeds of the demonstrations."
     notes = [
-        "Each model was trained once, so this leaves out the spread of training.",
+        "All are of one training of each model, so this leaves out the spread of training.",
         OFFICIAL_NOTE,
     ]
     return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes)
-
-
-def _mean_over_tasks(values: Sequence[float]) -> Estimate | None:
-    from scipy.stats import t  # it takes a second to load, and only this table needs it
-
-    if len(values) < 2:
-        return None
-    mean = fmean(values)
-    margin = t.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5
-    return Estimate(mean=mean, low=mean - margin, high=mean + margin, questions=len(values))
 
 
 @report_table("Text tasks", inputs=["text"], when="language_models")
@@ -92,7 +81,8 @@ def text(results: EvidenceResults) -> Table:
             ]
             cells += [percent(old), percent(new), percent(new - old, "+z.1f")]
             rows.append(Row(f"{name}/{task['task']}", (name, task["task"]), cells))
-        change = interval_cell(_mean_over_tasks(changes), f"{100 * changes[0]:+z.1f}", signed=True)
+        overall = t_estimate(changes, lowest=-1) if len(changes) > 1 else None
+        change = interval_cell(overall, f"{100 * changes[0]:+z.1f}", signed=True)
         means = [Cell(""), Cell(""), percent(fmean(before)), percent(fmean(after)), change]
         rows.append(Row(name, (name, "Mean"), means))
     columns = [Column("metric", "Metric", prose=True)]

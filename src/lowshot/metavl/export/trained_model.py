@@ -12,7 +12,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.job import Job
 from lowshot.data.images import ImageStore, to_rgb
 from lowshot.metavl.export.parts import ModelParts, parts_in_export
-from lowshot.metavl.model.language_model import Tokenizer
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import load_aligned
 from lowshot.metavl.predict.generation import Decoding, generate
 from lowshot.metavl.predict.prompts import conversation, require_fit, turns

@@ -1,6 +1,7 @@
 """MAGMA's bottleneck adapters, one after each block's MLP."""
 
 import re
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -23,6 +24,10 @@ class Adapter(nn.Module):
         change: Tensor = self.up(self.down(hidden).relu())
         return hidden + change
 
+    def after_mlp(self, _: nn.Module, __: object, output: Any) -> Any:
+        """A mixture of experts gives its router's scores too."""
+        return (self(output[0]), *output[1:]) if isinstance(output, tuple) else self(output)
+
 
 def attach_adapters(model: LanguageModel, reduction: int) -> nn.ModuleList:
     """Attach by hooks, so that the language model's own weights and names stay as they are."""
@@ -30,7 +35,7 @@ def attach_adapters(model: LanguageModel, reduction: int) -> nn.ModuleList:
     for name, module in model.named_modules():
         if re.search(r"\.\d+\.mlp$", name):
             adapter = Adapter(model.width, reduction)
-            module.register_forward_hook(lambda _, __, output, adapter=adapter: adapter(output))
+            module.register_forward_hook(adapter.after_mlp)
             adapters.append(adapter)
     if not adapters:
         raise LowshotError(

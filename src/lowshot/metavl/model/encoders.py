@@ -1,48 +1,60 @@
-"""Image encoders that give a grid of features."""
+"""Image encoders that give a grid of features, or the one that they pool from it."""
 
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor, nn
 
 from lowshot.core.errors import LowshotError
 from lowshot.metavl.settings import EncoderSettings
 
 _IMAGES_AT_ONCE = 8  # on a CPU, where more would push each layer's result out of the cache
+_BICUBIC = Image.Resampling.BICUBIC
+_TIMM_RESIZE_MODES = {"squash": "squash", "border": "longest"}
+
+
+class Preprocessing(NamedTuple):
+    """How an encoder's images were prepared in its pretraining, in open_clip's words."""
+
+    mean: Sequence[float]
+    std: Sequence[float]
+    interpolation: str = "bicubic"
+    resize_mode: str = "shortest"  # the side that is made to fit; or "longest", or "squash"
+
+    def square(self, image: Image.Image, side: int) -> Image.Image:
+        method = Image.Resampling.__members__.get(self.interpolation.upper(), _BICUBIC)
+        if self.resize_mode == "squash":
+            return image.resize((side, side), method)
+        if self.resize_mode == "longest":
+            return ImageOps.pad(image, (side, side), method)
+        width, height = (length * side // min(image.size) for length in image.size)
+        left, top = round((width - side) / 2), round((height - side) / 2)
+        return image.resize((width, height), method).crop((left, top, left + side, top + side))
 
 
 class GridEncoder(nn.Module):
     """Pixels (batch, 3, side, side) -> features (batch, tokens, width), tokens in row order."""
 
     def __init__(
-        self,
-        network: nn.Module,
-        settings: EncoderSettings,
-        mean: Sequence[float],
-        std: Sequence[float],
+        self, network: nn.Module, settings: EncoderSettings, preprocessing: Preprocessing
     ) -> None:
         super().__init__()
         self.network: Any = network
         for weight in network.parameters():
             if weight.ndim == 4:  # convolutions are faster so, on a CPU and on tensor cores
                 weight.data = weight.data.contiguous(memory_format=torch.channels_last)
-        self.settings = settings
-        self._mean, self._std = np.array(mean, np.float32), np.array(std, np.float32)
+        self.settings, self._preprocessing = settings, preprocessing
+        self._mean, self._std = np.array([preprocessing.mean, preprocessing.std], np.float32)
 
     def pixels(self, image: Image.Image) -> Tensor:
-        """CLIP's transform: a bicubic resize of the short side, then a centre crop."""
-        side = self.settings.image_size
-        width, height = (length * side // min(image.size) for length in image.size)
-        left, top = round((width - side) / 2), round((height - side) / 2)
-        resized = image.resize((width, height), Image.Resampling.BICUBIC)
-        cropped = np.array(resized.crop((left, top, left + side, top + side)), np.float32)
+        square = np.array(self._preprocessing.square(image, self.settings.image_size), np.float32)
         # In NumPy: torch would start a pool of threads in each worker, and slow down its own.
-        return torch.from_numpy((cropped / 255 - self._mean) / self._std).permute(2, 0, 1)
+        return torch.from_numpy((square / 255 - self._mean) / self._std).permute(2, 0, 1)
 
     def feature_map(self, pixels: Tensor) -> Tensor:
         """(batch, width, rows, columns), before any pooling."""
@@ -51,7 +63,11 @@ class GridEncoder(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         if pixels.is_cpu and len(pixels) > _IMAGES_AT_ONCE and not self.training:
             return torch.cat([*map(self, pixels.split(_IMAGES_AT_ONCE))])
-        grid = self.feature_map(pixels.contiguous(memory_format=torch.channels_last))
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        if self.settings.pooled:
+            pooled: Tensor = self.network(pixels)
+            return pooled[:, None]
+        grid = self.feature_map(pixels)
         if self.settings.grid:
             grid = nn.functional.adaptive_avg_pool2d(grid, self.settings.grid)
         return grid.flatten(2).transpose(1, 2)
@@ -78,22 +94,36 @@ class OpenClipEncoder(GridEncoder):
 class TimmEncoder(GridEncoder):
     def feature_map(self, pixels: Tensor) -> Tensor:
         features: Tensor = self.network.forward_features(pixels)
-        if features.ndim == 3:  # a transformer's tokens, class tokens first
+        if isinstance(features, Tensor) and features.ndim == 4:
+            channels_last = getattr(self.network, "output_fmt", "NCHW") == "NHWC"
+            return features.permute(0, 3, 1, 2) if channels_last else features
+        if isinstance(features, Tensor) and features.ndim == 3:  # tokens, class tokens first
             patches: Tensor = features[:, getattr(self.network, "num_prefix_tokens", 0) :]
-            return torch.unflatten(patches.transpose(1, 2), 2, (math.isqrt(patches.shape[1]), -1))
-        channels_last = getattr(self.network, "output_fmt", "NCHW") == "NHWC"
-        return features.permute(0, 3, 1, 2) if channels_last else features
+            if (side := math.isqrt(patches.shape[1])) > 1 and side**2 == patches.shape[1]:
+                return torch.unflatten(patches.transpose(1, 2), 2, (side, side))
+        # Some, such as PiT, give their class token alone.
+        if not hasattr(self.network, "forward_intermediates"):
+            raise LowshotError("this encoder has no grid of features. Set its `pooled` to true.")
+        last: Tensor = self.network.forward_intermediates(pixels, 1, intermediates_only=True)[-1]
+        return last
+
+
+def open_clip_encoder(
+    visual: Any, settings: EncoderSettings, preprocessing: Preprocessing
+) -> GridEncoder:
+    if type(visual).__name__ == "ModifiedResNet" and not settings.pooled:
+        del visual.attnpool  # 30M parameters that the grid does not pass through
+    elif {*np.ravel(visual.image_size)} != {settings.image_size}:
+        raise ValueError(f"it takes images of {visual.image_size} pixels; set its image_size")
+    return OpenClipEncoder(visual, settings, preprocessing)
 
 
 def _load_open_clip(folder: Path, settings: EncoderSettings) -> GridEncoder:
     import open_clip
 
     visual = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True).visual
-    if isinstance(visual, open_clip.modified_resnet.ModifiedResNet):
-        del visual.attnpool  # 30M parameters that the grid does not pass through
-    elif tuple(visual.image_size) != (settings.image_size,) * 2:
-        raise ValueError(f"it takes images of {visual.image_size} pixels; set its image_size")
-    return OpenClipEncoder(visual, settings, visual.image_mean, visual.image_std)
+    preprocessing = Preprocessing(*(visual.preprocess_cfg[key] for key in Preprocessing._fields))
+    return open_clip_encoder(visual, settings, preprocessing)
 
 
 def _load_timm(folder: Path, settings: EncoderSettings) -> GridEncoder:
@@ -103,8 +133,11 @@ def _load_timm(folder: Path, settings: EncoderSettings) -> GridEncoder:
     network.reset_classifier(0)
     if hasattr(network, "set_input_size"):
         network.set_input_size(img_size=(settings.image_size,) * 2)
-    trained_on = network.pretrained_cfg
-    return TimmEncoder(network, settings, trained_on["mean"], trained_on["std"])
+    own = network.pretrained_cfg
+    # Without `crop_pct`, which cuts a margin off to suit ImageNet's centred objects.
+    mode = _TIMM_RESIZE_MODES.get(own["crop_mode"], "shortest")
+    preprocessing = Preprocessing(own["mean"], own["std"], own["interpolation"], mode)
+    return TimmEncoder(network, settings, preprocessing)
 
 
 def load_encoder(folder: Path, settings: EncoderSettings) -> GridEncoder:

@@ -75,7 +75,8 @@ def features_for(settings: EncoderSettings, job: Job) -> Features:
 
 def encode_images(settings: EncoderSettings, job: Job, compute: Compute) -> None:
     """Store a frozen encoder's features, (images, tokens, width), for a prepared table's images."""
-    images = sorted(set(read_table(job.input("table"))["image"].to_pylist()))
+    table = read_table(job.input("table"))
+    images = sorted({*table["image"].to_pylist()}) if len(table) else []
     live = live_features(settings, job).to(compute.device)
     progress, done = Progress("images", len(images)), 0
     header = {

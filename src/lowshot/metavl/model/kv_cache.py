@@ -59,6 +59,8 @@ class KVCache:
         self._model = model
         self._cache = Cache(layer_class_to_replicate=_RoomyLayer)
         self._attention_mask = torch.zeros(rows, 0, dtype=torch.bool)
+        if model.start:
+            self.extend([model.embed(model.start)] * rows)
 
     def extend(self, pieces: Sequence[Tensor], outputs: int | None = 0) -> Tensor:
         """Take one (positions, width) piece a row, which may be empty.
@@ -76,7 +78,8 @@ class KVCache:
 
     def branch(self, rows: Sequence[int]) -> "KVCache":
         """A copy with these rows, which may repeat."""
-        branch = KVCache(self._model, len(rows))
+        branch = copy.copy(self)
+        branch._cache = Cache(layer_class_to_replicate=_RoomyLayer)
         branch._attention_mask = self._attention_mask[[*rows]]
         as_held = [*rows] == [*range(len(self._attention_mask))]
         indices = None if as_held else torch.tensor(rows, device=self._model.device)

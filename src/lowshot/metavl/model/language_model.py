@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, Self
 
 import torch
 import transformers
@@ -10,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from lowshot.core.errors import LowshotError
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.unpadded import only_at, skip_padding
 from lowshot.training.onednn import Layouts, linear, use_onednn
 
@@ -18,29 +21,6 @@ NO_TARGET = -100
 _ATTENTION_KINDS = {"full_attention", "sliding_attention", "chunked_attention"}
 # Above this many weights, further copies of them would take too much memory.
 _MAX_WEIGHTS_WITH_LAYOUTS = 500_000_000
-
-
-class Tokenizer:
-    def __init__(self, folder: Path) -> None:
-        # `split_special_tokens`: "<|endoftext|>" in a question is text like any other.
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, local_files_only=True, split_special_tokens=True
-        )
-        self.end: int = self._tokenizer.eos_token_id
-
-    def encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
-
-    def decode(self, tokens: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
-
-
-def context_length(folder: Path) -> int:
-    try:
-        config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
-    except (OSError, ValueError) as error:
-        raise LowshotError(f"{folder} is not a language model: {error}") from error
-    return _context_of(config)
 
 
 def _context_of(config: transformers.PretrainedConfig) -> int:
@@ -58,15 +38,47 @@ def _require_attention_only(folder: Path, network: transformers.PreTrainedModel)
         )
 
 
+def load_network(folder: Path, dtype: torch.dtype = torch.float32) -> transformers.PreTrainedModel:
+    """The stock model, as transformers gives it."""
+    transformers.logging.disable_progress_bar()
+    try:
+        network, loading = transformers.AutoModelForCausalLM.from_pretrained(
+            folder, dtype=dtype, local_files_only=True, output_loading_info=True
+        )
+    except (OSError, ValueError) as error:
+        reason = str(error).splitlines()[0]
+        raise LowshotError(f"{folder} is not a causal language model: {reason}") from error
+    if missing := sorted(loading["missing_keys"]):
+        raise LowshotError(f"{folder} lacks weights of a causal language model: {missing[:3]}")
+    _require_attention_only(folder, network)
+    return network
+
+
+@torch.no_grad()
+def _output_before_own_head(network: transformers.PreTrainedModel) -> Any:
+    """What the layers hand to a head that scales or caps its logits. None for a plain head."""
+    asked = {"input_ids": torch.ones(1, 1, dtype=torch.long), "use_cache": False}
+    output = network.base_model(**asked)
+    plain = network.get_output_embeddings()(output.last_hidden_state)
+    return None if torch.equal(plain.float(), network(**asked).logits.float()) else output
+
+
 class LanguageModel(nn.Module):
     """Takes embeddings, so that images can be mixed in, and computes logits only where asked."""
 
-    def __init__(self, network: transformers.PreTrainedModel, weights: int = 0) -> None:
-        """`weights` counts those of the larger model, if `network` stands in for one."""
+    def __init__(
+        self, network: transformers.PreTrainedModel, start: Sequence[int] = (), weights: int = 0
+    ) -> None:
+        """`token_losses` and a `KVCache` open each sequence with the tokens `start`.
+
+        `weights` counts those of the larger model, if `network` only stands in for one.
+        """
         super().__init__()
-        self.network = network
+        self.network, self.start = network, [*start]
+        self.has_dropout = True  # while it trains
         self.width: int = network.get_input_embeddings().embedding_dim
-        self.context = _context_of(network.config)
+        self.context = _context_of(network.config) - len(start)
+        self._before_head = None if network.training else _output_before_own_head(network)
         config = network.config.get_text_config()
         windowed = any(getattr(config, key, None) for key in ("sliding_window", "window_size"))
         # Padding would use up a window of attention, or count as distance in MPT's.
@@ -76,21 +88,15 @@ class LanguageModel(nn.Module):
         self._head_layouts = Layouts() if small else None
         use_onednn(network.base_model, keep_layouts=small)
         skip_padding(network)
+        if self._before_head is not None:
+            network.get_output_embeddings().forward = self._project
 
     @classmethod
     def load(cls, folder: Path, dtype: torch.dtype = torch.float32) -> "LanguageModel":
-        transformers.logging.disable_progress_bar()
-        try:
-            network, loading = transformers.AutoModelForCausalLM.from_pretrained(
-                folder, dtype=dtype, local_files_only=True, output_loading_info=True
-            )
-        except (OSError, ValueError) as error:
-            reason = str(error).splitlines()[0]
-            raise LowshotError(f"{folder} is not a causal language model: {reason}") from error
-        if missing := sorted(loading["missing_keys"]):
-            raise LowshotError(f"{folder} lacks weights of a causal language model: {missing[:3]}")
-        _require_attention_only(folder, network)
-        return cls(network)
+        return cls(load_network(folder, dtype), Tokenizer(folder).start)
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and self.has_dropout)
 
     @property
     def device(self) -> torch.device:
@@ -132,12 +138,25 @@ class LanguageModel(nn.Module):
         hidden: Tensor = output.last_hidden_state.flatten(0, 1)
         return hidden if wanted is None else hidden.index_select(0, wanted)
 
-    def logits(self, hidden: Tensor) -> Tensor:
+    def _project(self, hidden: Tensor) -> Tensor:
         """Always in fp32: GPT-2's logits are near 100, where bf16 rounds to halves and ties."""
         head = self.network.get_output_embeddings()
         bias = None if head.bias is None else head.bias.float()
         with torch.autocast(self.device.type, enabled=False):
             return linear(hidden.float(), head.weight.float(), bias, self._head_layouts)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """(positions, width) -> (positions, vocabulary), by the model's own head."""
+        if self._before_head is None:
+            return self._project(hidden)
+        # That head is part of the model's `forward`, so its layers are made to return `hidden`.
+        layers, output = self.network.base_model, self._before_head
+        layers.forward = lambda *_, **__: replace(output, last_hidden_state=hidden[None])
+        try:
+            found: Tensor = self.network(inputs_embeds=hidden[None], use_cache=False).logits[0]
+        finally:
+            del layers.forward
+        return found
 
     def pad(self, rows: Sequence[Sequence[int]], value: int = 0) -> Tensor:
         """Pad on the right, where causal attention needs no mask."""
@@ -146,6 +165,10 @@ class LanguageModel(nn.Module):
 
     def token_losses(self, embeddings: Tensor, targets: Tensor) -> Tensor:
         """The loss on each target, in row order. `targets[i, t]` is what follows position t."""
+        if self.start:
+            start = self.embed(self.start).expand(len(embeddings), -1, -1)
+            embeddings = torch.cat([start, embeddings], dim=1)
+            targets = nn.functional.pad(targets, (len(self.start), 0), value=NO_TARGET)
         scored = targets != NO_TARGET
         up_to_the_last = scored.flip(1).cumsum(dim=1).flip(1) > 0
         logits = self.logits(self.hidden(embeddings, up_to_the_last, output_mask=scored))

@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from typing import Self
 
-import torch
 from torch import Tensor, nn
 
 from lowshot.core.job import Job
 from lowshot.metavl.model.adapters import attach_adapters
 from lowshot.metavl.model.features import Features, features_for
 from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.settings import Align, AlignJob, Prefix
 from lowshot.training.devices import Compute
 from lowshot.training.onednn import use_onednn
 from lowshot.training.recompute import recompute_blocks
 from lowshot.training.weights import load_weights, saved_settings
-
-# Above this, frozen weights are held in the compute precision, which halves GPT-J's 24 GB.
-LARGE_MODEL_BYTES = 4 * 10**9
 
 
 def visual_prefix(feature_width: int, model_width: int, settings: Prefix) -> nn.Sequential:
@@ -36,6 +33,7 @@ class VisionLanguageModel(nn.Module):
         super().__init__()
         self.features = features
         self.language_model = language_model.requires_grad_(False)
+        language_model.has_dropout = settings.language_model_dropout
         self.prefix = visual_prefix(features.width, language_model.width, settings.prefix)
         self.adapters = nn.ModuleList()
         if settings.adapter_reduction:
@@ -45,7 +43,6 @@ class VisionLanguageModel(nn.Module):
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        self.language_model.train(mode and self._settings.language_model_dropout)
         for module in self.features.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.train(mode and self._settings.live_batch_norm)
@@ -66,9 +63,7 @@ class VisionLanguageModel(nn.Module):
 
 def build_model(settings: AlignJob, job: Job, compute: Compute) -> VisionLanguageModel:
     """The model as it is before alignment."""
-    folder = job.input("language_model").parent
-    is_large = sum(file.stat().st_size for file in folder.iterdir()) > LARGE_MODEL_BYTES
-    language_model = LanguageModel.load(folder, compute.dtype if is_large else torch.float32)
+    language_model = load_language_model(job.input("language_model").parent, compute.dtype)
     if meta_trained := job.optional_input("meta_trained"):
         load_weights(meta_trained, language_model)
     features = features_for(settings.encoder, job)

@@ -1,13 +1,16 @@
-"""Refusing, before any training, a prompt that will not fit its language model."""
+"""Refusing, before any training, a model that cannot be run or a prompt that will not fit it."""
 
 from collections.abc import Callable
 from functools import cache
+
+import torch
 
 from lowshot.core.files import write_json
 from lowshot.core.job import Job
 from lowshot.metavl.data.formats import PreparedQuestion
 from lowshot.metavl.model.encoders import load_encoder
-from lowshot.metavl.model.language_model import Tokenizer, context_length
+from lowshot.metavl.model.loading import load_language_model
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.predict.prompts import Shown, conversation, fill, require_fit
 from lowshot.metavl.predict.shots import QuestionSet, ShotSampler
 from lowshot.metavl.settings import CheckPromptsJob, PromptCheck
@@ -45,7 +48,7 @@ def longest_prompt(
 def check_prompts(settings: CheckPromptsJob, job: Job) -> None:
     folders = [manifest.parent for manifest in job.inputs["language_models"]]
     language_models = {
-        name: (cache(Tokenizer(folder).encode), context_length(folder))
+        name: (cache(Tokenizer(folder).encode), load_language_model(folder, torch.bfloat16).context)
         for name, folder in zip(settings.language_models, folders, strict=True)
     }
     image_tokens = {

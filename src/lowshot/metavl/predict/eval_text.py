@@ -13,7 +13,9 @@ from lowshot.core.job import Job
 from lowshot.core.parquet import read_table
 from lowshot.core.progress import Progress
 from lowshot.metavl.model.kv_cache import KVCache
-from lowshot.metavl.model.language_model import LanguageModel, Tokenizer
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.predict.text_metrics import task_score
 from lowshot.metavl.settings import EvalTextJob
 from lowshot.metavl.train.episodes import example_room, example_tokens, separators
@@ -52,7 +54,7 @@ def option_losses(
 @dataclass
 class Chooser:
     model: LanguageModel
-    encode: Callable[[str], list[int]]
+    encode: Callable[..., list[int]]
     settings: EvalTextJob
     compute: Compute
 
@@ -60,7 +62,7 @@ class Chooser:
         before_input, before_output = separators(row, is_first, self.settings.meta_trained)
         room = example_room(self.settings)
         options = [self.encode(before_output + option)[: room // 2] for option in row["options"]]
-        given = self.encode(before_input + row["input"])
+        given = self.encode(before_input + row["input"], is_first)
         return given[: room - max(map(len, options))], options
 
     def choose(self, shots: Sequence[Json], rows: Sequence[Json]) -> list[str]:
@@ -91,7 +93,7 @@ class Chooser:
 
 def eval_text(settings: EvalTextJob, job: Job, compute: Compute) -> None:
     folder = job.input("language_model").parent
-    model = LanguageModel.load(folder)
+    model = load_language_model(folder)
     if settings.meta_trained:
         load_weights(job.input("meta_trained"), model)
     model.require_fit(

@@ -53,7 +53,7 @@ def _embed(model: VisionLanguageModel, turns: Sequence[Turn], ending: list[int])
     ]
 
 
-def _answers(
+def continuations(
     model: LanguageModel,
     cache: KVCache,
     queries: Sequence[Tensor],
@@ -103,7 +103,9 @@ def generate(
             rows = [[*distinct].index(run) for run in runs]
         if shots in shot_counts:
             draws = [(conversation.id, shots) for conversation in batch]
-            found[shots] = _answers(language_model, shown.branch(rows), queries, draws, decoding)
+            found[shots] = continuations(
+                language_model, shown.branch(rows), queries, draws, decoding
+            )
     return found
 
 

@@ -7,7 +7,7 @@ from lowshot.core.files import read_json, read_json_lines, remove_partials, writ
 from lowshot.core.job import Job
 from lowshot.core.progress import Progress
 from lowshot.metavl.data.formats import PreparedQuestion
-from lowshot.metavl.model.language_model import Tokenizer
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import load_aligned
 from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.predict.generation import Decoding, answered
@@ -71,21 +71,8 @@ class _Answerer:
         self._answer(shots, shot_counts)
 
         def row(question: PreparedQuestion, shown: Sequence[Shown]) -> Prediction:
-            return {
-                "dataset": self._settings.dataset,
-                "condition": self._settings.condition,
-                "question_id": question["id"],
-                "shots": len(shown),
-                "shot_ids": [shot["id"] for shot in shown],
-                "shot_answers": [shot["answer"] for shot in shown],
-                "shown_image": self._sampler.query(question)["image"],
-                "prediction": self._done[question["id"], len(shown)],
-                "image": question["image"],
-                "question": question["question"],
-                "answer": question["answer"],
-                "answers": question["answers"],
-                "answer_type": question["answer_type"],
-            }
+            answer = self._done[question["id"], len(shown)]
+            return self._sampler.prediction(question, shown, self._settings.condition, answer)
 
         return {
             count: [row(q, shown[:count]) for q, shown in zip(self._test, shots, strict=True)]

@@ -11,6 +11,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.parquet import Rows, read_table
 from lowshot.core.streams import shuffled, stream
 from lowshot.metavl.data.formats import PreparedQuestion
+from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.predict.prompts import Shown
 from lowshot.metavl.settings import PromptSettings
 
@@ -78,6 +79,25 @@ class ShotSampler:
             others = [questions.pool_row(int(random.integers(len(questions.pool)))) for _ in shots]
             return [{**s, "answer": o["answer"]} for s, o in zip(shots, others, strict=True)]
         return shots
+
+    def prediction(
+        self, question: PreparedQuestion, shown: Sequence[Shown], condition: str, output: str
+    ) -> Prediction:
+        return {
+            "dataset": self._settings.dataset,
+            "condition": condition,
+            "question_id": question["id"],
+            "shots": len(shown),
+            "shot_ids": [shot["id"] for shot in shown],
+            "shot_answers": [shot["answer"] for shot in shown],
+            "shown_image": self.query(question)["image"],
+            "prediction": output,
+            "image": question["image"],
+            "question": question["question"],
+            "answer": question["answer"],
+            "answers": question["answers"],
+            "answer_type": question["answer_type"],
+        }
 
     def _selected(self, question: PreparedQuestion, count: int) -> list[int]:
         settings, name = self._settings, question["id"]

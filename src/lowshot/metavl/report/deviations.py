@@ -22,12 +22,17 @@ def _language_model(config: MetaVLConfig, model: str) -> str:
 
 
 def _meta_training(config: MetaVLConfig, model: str) -> list[Matter]:
-    entry, settings = config.models[model], config.meta_train
+    entry = config.models[model]
+    settings, labels = config.meta_training(entry.language_model), "true"
+    if (new := settings.new_labels) and new.task_share + new.keyword_share:
+        labels = f"new in {new.task_share:.0%}, keyword episodes in {new.keyword_share:.0%}"
     rows = [
         ("Meta-training tasks", "hr_to_lr_inst_all", "", config.task_set),
         ("Meta-training steps", "80,000 of 8", "", f"{settings.steps:,} of {settings.batch_size}"),
         ("Task of a step", "uniform", "by size", settings.task_sampling.replace("_", " ")),
         ("Demonstrations in meta-training", "", "16", str(settings.demonstrations)),
+        ("Labels of episodes", "true", "true", labels),
+        ("Dropout in meta-training", "", "on", either(settings.dropout, "on", "off")),
         ("Meta-training optimiser", "", "8-bit Adam", "Adam"),
     ]
     if source := config.meta_trained_from.get(entry.language_model):
@@ -40,6 +45,7 @@ def _alignment(config: MetaVLConfig, model: str, job: AlignJob) -> list[Matter]:
     source = _name(config.encoders[config.models[model].encoder].source)
     encoder = "RN50x16" if source == "resnet50x16_clip.openai" else source
     pooled = f", pooled to {job.encoder.grid} x {job.encoder.grid}" if job.encoder.grid else ""
+    pooled = ", its own pooled feature" if job.encoder.pooled else pooled
     prefix = either(align.prefix.input_norm, "norm, linear, norm", "linear, norm")
     images = f"{captions.train_images:,} at most" if captions.train_images else "all"
     return [
@@ -51,6 +57,7 @@ def _alignment(config: MetaVLConfig, model: str, job: AlignJob) -> list[Matter]:
             either(job.encoder.trainable, "trained", "frozen"),
         ),
         ("Prefix", "MLP to 768", "linear, norm", prefix),
+        ("Prefix starts from", "random", "random", align.prefix.start),
         ("Attention over the prefix", "PrefixLM", "causal", "causal"),
         ("COCO year", "", "2017", str(captions.year)),
         ("Caption images", "all", "all", images),

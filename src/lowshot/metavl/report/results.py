@@ -19,6 +19,7 @@ PAPER_QUESTIONS = 5000
 class MetaVLPresentation(Presentation):
     datasets: list[Labelled]
     models: list[Labelled]
+    released: list[Labelled]
     featured_model: str
     meta_trained: list[str]  # the language models that this run meta-trained
     headline_shots: int

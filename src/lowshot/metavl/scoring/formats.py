@@ -38,6 +38,7 @@ class Difference(TypedDict):
 class ClaimResult(TypedDict):
     threshold: float
     verdict: str
+    seeds: NotRequired[int]  # of training; absent means 1
     scorers: dict[str, Difference]  # empty if the claim's models were not run
 
 

@@ -1,5 +1,6 @@
 """The uncertainty of mean scores, and of paired differences."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,6 +14,38 @@ from lowshot.metavl.settings import Intervals
 
 # A score, or a difference between two scores, for each question; and each question's image.
 ScoresByImage = tuple[Sequence[float], Sequence[str]]
+
+
+def _if_all_alike(mean: float, count: int, lowest: float) -> tuple[float, float]:
+    """A share of units at either extreme could have been missed by `count` that scored alike."""
+    missed = 1 - 0.025 ** (1 / count)
+    return mean - missed * (mean - lowest), mean + missed * (1 - mean)
+
+
+def _t_margin(values: Sequence[float]) -> float:
+    from scipy.special import stdtrit  # slow to load, and most callers of this module need none
+
+    return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / len(values) ** 0.5)
+
+
+def t_estimate(values: Sequence[float], lowest: float = 0) -> Estimate:
+    """The mean of independent values between `lowest` and 1, with a 95% t-interval."""
+    mean = float(np.mean(values))
+    if np.allclose(values, mean):
+        low, high = _if_all_alike(mean, len(values), lowest)
+    else:
+        low, high = max(lowest, mean - _t_margin(values)), min(1, mean + _t_margin(values))
+    return Estimate(mean=mean, low=low, high=high, questions=len(values))
+
+
+def with_training_luck(found: Estimate, by_seed: Sequence[float], lowest: float = 0) -> Estimate:
+    """Widens the interval of a mean over trainings by their t-interval, in quadrature."""
+    if len(by_seed) < 2:
+        return found
+    mean, margin = found["mean"], _t_margin(by_seed)
+    low = max(lowest, mean - math.hypot(mean - found["low"], margin))
+    high = min(1, mean + math.hypot(found["high"] - mean, margin))
+    return found | {"low": low, "high": high}
 
 
 def pooled_estimate(
@@ -38,9 +71,7 @@ def pooled_estimate(
     low, high = np.quantile(means, [0.025, 0.975])
     mean = float((totals.sum(axis=0) / counts.sum(axis=0)).mean())
     if np.isclose(low, high):
-        # All images scored alike. This share of others, at either extreme, could have been missed.
-        missed = 1 - 0.025 ** (1 / len(names))
-        low, high = mean - missed * (mean - lowest), mean + missed * (1 - mean)
+        low, high = _if_all_alike(mean, len(names), lowest)
     return Estimate(mean=mean, low=float(low), high=float(high), questions=int(counts.sum()))
 
 

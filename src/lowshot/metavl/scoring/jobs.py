@@ -16,6 +16,7 @@ class ScoringJobs:
     config: MetaVLConfig
     data: MetaVLData
     conditions: Conditions
+    trainings: list[list[str]]  # each model, and its repeats after it
 
     @property
     def datasets(self) -> list[str]:
@@ -42,6 +43,7 @@ class ScoringJobs:
             shots=self.conditions.headline_shots,
             scorer=self.config.scorer,
             margins=plain(self.config.margins),
+            trainings=self.trainings,
         )
 
     @stage()

@@ -1,14 +1,16 @@
 """A paired interval and a verdict on each of the paper's claims."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lowshot.core.files import write_json
 from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.scoring.formats import ClaimResult, ClaimsFile, Difference
-from lowshot.metavl.scoring.intervals import ScoresByImage, pooled_estimate
+from lowshot.metavl.scoring.intervals import pooled_estimate, with_training_luck
 from lowshot.metavl.scoring.names import SCORERS
 from lowshot.metavl.scoring.predictions import Scored, read_scored, scores_of
 from lowshot.metavl.settings import ClaimsJob
@@ -48,34 +50,58 @@ def verdict(interval: Estimate, threshold: float) -> str:
     return CONTRADICTED if interval["high"] < threshold else UNDECIDED
 
 
-def _differences(claim: Contrast, scored: Scored, dataset: str, scorer: str) -> ScoresByImage:
+def _differences(
+    claim: Contrast, scored: Scored, dataset: str, scorer: str, training: Mapping[str, str]
+) -> NDArray[np.float64]:
+    """For each question. `training` names the repeat that stands for each model."""
     plus, minus = (
-        np.sum([scores_of(scored[model, dataset, shots], scorer) for model, shots in terms], axis=0)
+        np.sum(
+            [scores_of(scored[training[m], dataset, shots], scorer) for m, shots in terms], axis=0
+        )
         for terms in (claim.plus, claim.minus)
     )
-    model, shots = claim.plus[0]
-    return (plus - minus).tolist(), [row["image"] for row in scored[model, dataset, shots]]
+    return np.subtract(plus, minus)
+
+
+def _trainings(claim: Contrast, settings: ClaimsJob) -> list[dict[str, str]]:
+    """One for each seed under which all of the claim's models were trained."""
+    repeats = {each[0]: each for each in settings.trainings}
+    own = {model: repeats.get(model, [model]) for model, _ in claim.plus + claim.minus}
+    return [dict(zip(own, each, strict=True)) for each in zip(*own.values(), strict=False)]
 
 
 def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> ClaimResult:
     run = {(model, shots) for model, _, shots in scored}
     if not run >= {*claim.plus, *claim.minus} or sorted(claim.plus) == sorted(claim.minus):
-        return {"threshold": claim.threshold, "verdict": NOT_RUN, "scorers": {}}
-    datasets, found = dict.fromkeys(dataset for _, dataset, _ in scored), dict[str, Difference]()
+        return {"threshold": claim.threshold, "verdict": NOT_RUN, "seeds": 0, "scorers": {}}
+    trainings, found = _trainings(claim, settings), dict[str, Difference]()
+    images = {name: [row["image"] for row in rows] for (_, name, _), rows in scored.items()}
+
+    def estimate(gaps: Mapping[str, NDArray[np.float64]]) -> Estimate:
+        """`gaps` has (seeds, questions) for each dataset."""
+        samples = [(each.mean(axis=0).tolist(), images[name]) for name, each in gaps.items()]
+        by_seed = np.mean([each.mean(axis=1) for each in gaps.values()], axis=0).tolist()
+        return with_training_luck(pooled_estimate(samples, settings, -1), by_seed, -1)
+
     for scorer in SCORERS:
-        samples = {name: _differences(claim, scored, name, scorer) for name in datasets}
-        overall = pooled_estimate([*samples.values()], settings, lowest=-1)
+        gaps = {
+            name: np.array([_differences(claim, scored, name, scorer, each) for each in trainings])
+            for name in images
+        }
         found[scorer] = {
-            "datasets": {
-                name: pooled_estimate([each], settings, lowest=-1) for name, each in samples.items()
-            },
-            "overall": overall,
+            "datasets": {name: estimate({name: each}) for name, each in gaps.items()},
+            "overall": (overall := estimate(gaps)),
             "verdict": verdict(overall, claim.threshold),
         }
     # The authors' rule rewards rambling, so the official metric must agree.
     leading, official = found[settings.scorer]["verdict"], found["vqa"]["verdict"]
     agreed = leading if leading == official else UNDECIDED
-    return {"threshold": claim.threshold, "verdict": agreed, "scorers": found}
+    return {
+        "threshold": claim.threshold,
+        "verdict": agreed,
+        "seeds": len(trainings),
+        "scorers": found,
+    }
 
 
 def weigh_claims(settings: ClaimsJob, job: Job) -> None:

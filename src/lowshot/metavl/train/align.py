@@ -14,9 +14,11 @@ from lowshot.core.files import Json, write_json
 from lowshot.core.job import Job
 from lowshot.core.parquet import Rows, read_table
 from lowshot.core.streams import derive_seed, shuffled, stream
-from lowshot.metavl.model.language_model import NO_TARGET, Tokenizer
+from lowshot.metavl.model.language_model import NO_TARGET
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel, build_model
 from lowshot.metavl.settings import Align, AlignJob
+from lowshot.metavl.train.word_start import start_from_words
 from lowshot.training.adam import Adam
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
@@ -140,6 +142,8 @@ def align(job_settings: AlignJob, job: Job, compute: Compute) -> None:
     share = math.ceil(settings.caption_share * len(table))
     rows = Rows(table, shuffled(range(len(table)), share, settings.seed, "share"))
     tokenizer = Tokenizer(job.input("language_model").parent)
+    if settings.prefix.start == "words":
+        start_from_words(model, tokenizer, rows, compute)
     objective = CaptionObjective(model, tokenizer, rows, settings)
     held_out = read_table(job.input("captions"), "validation").to_pylist()
     validation = [objective.caption(row, visit=0) for row in held_out]

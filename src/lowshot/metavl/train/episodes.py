@@ -1,14 +1,17 @@
 """MetaICL's training sequences: demonstrations and a query from one task."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.streams import stream
-from lowshot.metavl.settings import EpisodeShape, MetaTrain
+from lowshot.metavl.settings import EpisodeShape, MetaTrain, NewLabels
+from lowshot.metavl.train.new_labels import KeywordEpisodes, relabelled
 from lowshot.training.sampler import StepSampler
 
 # MetaICL keeps two places of each example free.
@@ -34,12 +37,15 @@ def example_tokens(
     row: Json,
     is_first: bool,
     shape: EpisodeShape,
-    encode: Callable[[str], list[int]],
+    encode: Callable[..., list[int]],
     newlines: bool = True,
 ) -> tuple[list[int], list[int]]:
     """An input and its output, cut to fit one example's room."""
     before_input, before_output = separators(row, is_first, newlines)
-    given, output = encode(before_input + row["input"]), encode(before_output + row["output"])
+    given, output = (
+        encode(before_input + row["input"], is_first),
+        encode(before_output + row["output"]),
+    )
     room = example_room(shape)
     if row["task"].startswith(_CUT_IN_BOTH) and len(given) + len(output) > room:
         half = shape.max_example_tokens // 2
@@ -54,7 +60,8 @@ def example_tokens(
 
 class Episode(NamedTuple):
     context: list[int]  # the demonstrations and the query's input
-    output: list[int]  # the query's output: the only tokens with a loss
+    output: list[int]  # the query's output, which has a loss
+    scored: Collection[int] = ()  # places in the context that have one too
 
 
 @dataclass
@@ -63,7 +70,7 @@ class Episodes:
 
     rows: Sequence[Json]
     settings: MetaTrain
-    encode: Callable[[str], list[int]]
+    encode: Callable[..., list[int]]
 
     def __post_init__(self) -> None:
         self._task_rows: dict[str, list[int]] = defaultdict(list)
@@ -76,6 +83,8 @@ class Episodes:
                     f"{self.settings.demonstrations} demonstrations. Drop the task, or lower "
                     "metavl.meta_train.demonstrations."
                 )
+        self._new = new = self.settings.new_labels or NewLabels()
+        self._keywords = KeywordEpisodes(self.rows, new) if new.keyword_share else None
 
     def queries(self, step: int) -> list[int]:
         """A step's rows: each row once an epoch, or a task at random and then one of its rows."""
@@ -96,10 +105,38 @@ class Episodes:
         others = [index for index in drawn if index != query][:count]
         return [self.rows[index] for index in [*others, query]]
 
-    def episode(self, query: int) -> Episode:
+    def episode(self, query: int, step: int = 0) -> Episode:
+        """With `new_labels`, the row may be relabelled, or give way to a keyword episode."""
+        random = stream(self.settings.seed, "new labels", step, query)
+        if (drawn := random.random()) < self._new.keyword_share and self._keywords:
+            return self._of_keywords(self._keywords, random)
+        members: Sequence[Json] = self.members(query)
+        if drawn < self._new.keyword_share + self._new.task_share:
+            members = relabelled(members, random)
         pieces: list[list[int]] = []
-        for position, row in enumerate(self.members(query)):
+        for position, row in enumerate(members):
             pieces += example_tokens(row, position == 0, self.settings, self.encode)
         output = pieces.pop()
         context = [token for piece in pieces for token in piece]
         return Episode(context[-(self.settings.max_sequence_tokens - len(output)) :], output)
+
+    def _of_keywords(self, keywords: KeywordEpisodes, random: np.random.Generator) -> Episode:
+        """It ends early where the sequence is full."""
+        tokens: list[int] = []
+        scored: set[int] = set()
+        episode = None
+        for example in keywords.examples(random):
+            tokens += self.encode(example.given)
+            label = self.encode(example.label)
+            if len(tokens) + len(label) > self.settings.max_sequence_tokens:
+                break
+            if example.is_known:
+                episode = Episode([*tokens], label, {*scored})
+                scored.update(range(len(tokens), len(tokens) + len(label)))
+            tokens += label + self.encode(example.ending)
+        if episode is None:
+            raise LowshotError(
+                "a keyword episode does not fit. Raise metavl.meta_train.max_sequence_tokens, or "
+                "lower new_labels.max_ways."
+            )
+        return episode

@@ -11,7 +11,7 @@ from torch import Tensor
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import write_json
 from lowshot.core.job import Job
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.language_model import LanguageModel, load_network
 from lowshot.training.weights import save_weights
 
 # Causal masks, which old versions of transformers saved with the weights.
@@ -58,7 +58,7 @@ def adopt(model: LanguageModel, state: Mapping[str, Tensor], source: object) -> 
 def import_meta_trained(job: Job) -> None:
     model = LanguageModel.load(job.input("language_model").parent)
     if manifest := job.optional_input("source"):
-        adopt(model, LanguageModel.load(manifest.parent).network.state_dict(), manifest.parent)
+        adopt(model, load_network(manifest.parent).state_dict(), manifest.parent)
     else:
         path = Path(job.options["state_dict"])
         adopt(model, read_state_dict(path), path)

@@ -10,7 +10,9 @@ from lowshot.core.files import write_json
 from lowshot.core.job import Job
 from lowshot.core.parquet import Rows, read_table
 from lowshot.core.streams import derive_seed
-from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel, Tokenizer
+from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel
+from lowshot.metavl.model.loading import load_language_model
+from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.settings import MetaTrain
 from lowshot.metavl.train.episodes import Episode, Episodes
 from lowshot.training.adam import Adam
@@ -23,20 +25,23 @@ from lowshot.training.weights import save_weights
 
 @dataclass
 class EpisodeObjective:
-    """The mean loss on each episode's last output, averaged over the episodes."""
+    """The mean loss on each episode's scored outputs, averaged over the episodes."""
 
     model: LanguageModel
     episodes: Episodes
 
     def batch(self, step: int) -> list[Episode]:
-        episodes = [*map(self.episodes.episode, self.episodes.queries(step))]
+        episodes = [self.episodes.episode(query, step) for query in self.episodes.queries(step)]
         # Like lengths side by side need less padding.
         return sorted(episodes, key=lambda episode: len(episode.context) + len(episode.output))
 
     def summed_loss(self, examples: Sequence[Episode]) -> Tensor:
-        unscored = [[NO_TARGET] * len(context) + output for context, output in examples]
-        tokens = self.model.pad([context + output for context, output in examples])
-        targets = self.model.pad(unscored, NO_TARGET)[:, 1:]
+        wanted = [
+            [token if at in scored else NO_TARGET for at, token in enumerate(context)] + output
+            for context, output, scored in examples
+        ]
+        tokens = self.model.pad([each.context + each.output for each in examples])
+        targets = self.model.pad(wanted, NO_TARGET)[:, 1:]
         losses = self.model.token_losses(self.model.embed(tokens[:, :-1]), targets)
         counts = (targets != NO_TARGET).sum(dim=1)
         return (losses / counts.repeat_interleave(counts).to(losses.device)).sum()
@@ -49,6 +54,7 @@ def episode_trainer(
     model: LanguageModel, episodes: Episodes, compute: Compute, checkpoint: Checkpoint
 ) -> Trainer[Episode]:
     settings = episodes.settings
+    model.has_dropout = settings.dropout
     if compute.execution.gradient_checkpointing:
         recompute_blocks(model)
     return Trainer(
@@ -64,7 +70,7 @@ def episode_trainer(
 def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
     torch.manual_seed(derive_seed(settings.seed, "meta_train"))
     folder = job.input("language_model").parent
-    model = LanguageModel.load(folder).to(compute.device)
+    model = load_language_model(folder).to(compute.device)
     model.require_fit(
         settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
     )

@@ -1,59 +1,24 @@
 """Accuracy by the number of shots."""
 
 from collections.abc import Callable
-from itertools import cycle
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lowshot.core.formats import Estimate
 from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
-from lowshot.report.estimates import in_percent
 from lowshot.report.exhibit import report_figure
+from lowshot.report.lines import draw_lines
 from lowshot.report.results import NOT_JUDGED
-from lowshot.report.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    PAGE_WIDTH,
-    PURPLE,
-    RED,
-    SKY,
-    in_legend,
-)
-
-# Colour, marker and line, and the marker's fill: in grey, the baselines are the hollow ones.
-_LINES = [
-    (RED, "s-", "white"),
-    (ORANGE, "D--", "white"),
-    (BLUE, "o-", BLUE),
-    (SKY, "^--", SKY),
-    (GREEN, "v-.", "white"),
-    (PURPLE, "P:", PURPLE),
-    (INK, "X:", INK),
-]
-# In shots: moves the models apart, so that their intervals do not hide each other.
-_SPREAD = 0.06
+from lowshot.report.style import GREY, PAGE_WIDTH
 
 
 def _lines(
     axes: Axes, results: MetaVLResults, estimate: Callable[[str, int], Estimate | None]
 ) -> None:
-    models = results.swept_models()
-    for place, (model, (colour, line, fill)) in enumerate(zip(models, cycle(_LINES))):
-        known = {n: found for n in results.shots(model.key) if (found := estimate(model.key, n))}
-        if known:
-            x = np.array([*known]) + _SPREAD * (place - (len(models) - 1) / 2)
-            y, low, high = zip(*map(in_percent, known.values()), strict=True)
-            axes.vlines(x, low, high, color=colour, linewidth=0.7, alpha=0.7)
-            axes.plot(
-                x, y, line, color=colour, mfc=fill, markersize=4, label=in_legend(model.label)
-            )
-    counts = sorted({shots for model in models for shots in results.shots(model.key)})
-    axes.set(xticks=counts, xlim=(counts[0] - 0.3, counts[-1] + 0.3), xlabel="Shots")
+    shots = {model: results.shots(model.key) for model in results.swept_models()}
+    draw_lines(axes, [(m.label, {n: estimate(m.key, n) for n in shots[m]}) for m in shots])
+    axes.set_xlabel("Shots")
 
 
 def _automatic(axes: Axes, results: MetaVLResults, dataset: str) -> None:

@@ -39,11 +39,20 @@ def overall(claim: ClaimResult, scorer: str) -> Estimate | None:
 
 
 def _notes(results: MetaVLResults) -> list[str]:
-    shots = results.claims["shots"]
+    shots, found = results.claims["shots"], results.claims["claims"]
+    seeds = {key: count for key, claim in found.items() if (count := claim.get("seeds", 1)) > 1}
+    luck = "Each model was trained once, so they leave out the luck of training."
+    if seeds:
+        listed = ", ".join(f"“{WORDINGS[key].claim}”" for key in seeds)
+        luck = (
+            f"These claims rest on {max(seeds.values())} training seeds, whose spread their "
+            f"intervals cover too: {listed}. The others rest on one."
+        )
     return [
         f"Differences are paired by question, in points, at {shots} shots; a gain is from 0 to "
         f"{shots} shots.",
         INTERVALS_NOTE,
+        luck,
         OFFICIAL_NOTE,
     ]
 

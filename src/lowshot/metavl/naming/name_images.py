@@ -1,0 +1,168 @@
+"""One model's answers to the naming episodes of one dataset."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from lowshot.core.files import write_json_lines
+from lowshot.core.job import Job
+from lowshot.core.parquet import read_table
+from lowshot.core.progress import Progress
+from lowshot.metavl.model.kv_cache import KVCache
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.tokenizer import Tokenizer
+from lowshot.metavl.model.vision_language import VisionLanguageModel, load_aligned
+from lowshot.metavl.naming.episodes import NamingEpisode, episodes
+from lowshot.metavl.naming.formats import (
+    OTHER_IMAGE,
+    STANDARD,
+    SWAPPED_NAMES,
+    TEXT,
+    ClassImage,
+    NamingAnswer,
+)
+from lowshot.metavl.naming.settings import NamingJob
+from lowshot.metavl.predict.generation import Decoding, continuations
+from lowshot.training.devices import Compute
+from lowshot.training.loop import chunks, with_following
+
+_log = logging.getLogger(__name__)
+
+
+def likeliest(
+    model: LanguageModel,
+    shown: KVCache,
+    queries: Sequence[Tensor],
+    options: Sequence[Sequence[list[int]]],
+) -> list[int]:
+    """For each row, the option whose tokens are likeliest as a whole after its query.
+
+    An option is no likelier than its first token, so most need not be read to their end.
+    """
+    firsts = model.logits(shown.extend(queries, outputs=1)).log_softmax(dim=1).cpu()
+    waiting = [
+        sorted((firsts[row, tokens[0]].item(), at) for at, tokens in enumerate(each))
+        for row, each in enumerate(options)
+    ]
+    best = [(-torch.inf, 0)] * len(queries)
+    while rows := [row for row, left in enumerate(waiting) if left and left[-1] > best[row]]:
+        tried = [waiting[row].pop() for row in rows]
+        tokens = [options[row][at] for row, (_, at) in zip(rows, tried, strict=True)]
+        rests = [0.0] * len(rows)
+        if later := [token for each in tokens for token in each[1:]]:
+            hidden = shown.branch(rows).extend([model.embed(t[:-1]) for t in tokens], outputs=None)
+            each_token = model.logits(hidden).log_softmax(dim=1)[range(len(later)), later].cpu()
+            rests = [part.sum().item() for part in each_token.split([len(t) - 1 for t in tokens])]
+        for row, (first, at), rest in zip(rows, tried, rests, strict=True):
+            best[row] = max(best[row], (first + rest, at))
+    return [at for _, at in best]
+
+
+class Namer:
+    def __init__(
+        self,
+        model: VisionLanguageModel,
+        tokenizer: Tokenizer,
+        images: Sequence[ClassImage],
+        settings: NamingJob,
+        batch_size: int,
+    ) -> None:
+        self._model, self._tokenizer, self._settings = model.language_model, tokenizer, settings
+        self._encode, self._images = cache(tokenizer.encode), images
+        self._rows = 1 if self._model.minds_padding else batch_size
+        self._tokens: dict[str, Tensor] = {}
+        names = [row["image"] for row in images]
+        for batch, following in with_following(chunks(names, batch_size)):
+            model.features.expect(following)
+            self._tokens.update(zip(batch, model.image_tokens(batch).cpu(), strict=True))
+
+    def _words(self, text: str) -> Tensor:
+        return self._model.embed(self._encode(text))
+
+    def _query(self, row: ClassImage, condition: str) -> Tensor:
+        prompt, image = self._settings.prompt, self._tokens[row["image"]]
+        shown = self._words(f" {row['text']}") if condition == TEXT else image
+        before, after = self._words(prompt.before_image), self._words(prompt.before_name)
+        return torch.cat([before, shown.to(self._model.device), after])
+
+    def _option(self, name: str) -> list[int]:
+        """With the mark that ends it, so that “cat” does not win by being part of “catfish”."""
+        return self._encode(f" {name}{self._settings.prompt.after_name[0]}")
+
+    def _shots(self, shots: Sequence[tuple[ClassImage, str]], condition: str) -> Tensor:
+        pieces, ending = [self._words("")], self._settings.prompt.after_name
+        for row, name in shots:
+            pieces += [self._query(row, condition), self._words(f" {name}{ending}")]
+        return torch.cat(pieces)
+
+    def _fits(self, episode: NamingEpisode, shots: int, condition: str) -> bool:
+        shown = self._shots(episode.shots[: shots * len(episode.names)], condition)
+        query = max(len(self._query(row, condition)) for row in episode.queries)
+        option = max(len(self._option(name)) for name in episode.names)
+        return len(shown) + query + option <= self._model.context
+
+    def _asked(
+        self, batch: Sequence[NamingEpisode], shown: KVCache, shots: int, condition: str
+    ) -> Iterator[NamingAnswer]:
+        ways = len(batch[0].names)
+        for part in chunks([*product(range(len(batch)), range(ways))], self._rows):
+            rows = [row for row, _ in part]
+            queries = [self._query(batch[row].queries[kind], condition) for row, kind in part]
+            options = [[*map(self._option, batch[row].names)] for row in rows]
+            chosen = likeliest(self._model, shown.branch(rows), queries, options)
+            texts: Sequence[str | None] = [None] * len(part)
+            if condition == STANDARD:
+                longest = max(len(self._option(name)) for name in self._settings.names)
+                decoding, draws = Decoding(self._tokenizer.end, longest), [("", 0)] * len(part)
+                free = continuations(self._model, shown.branch(rows), queries, draws, decoding)
+                texts = [*map(self._tokenizer.decode, free)]
+            for (row, kind), at, text in zip(part, chosen, texts, strict=True):
+                each = batch[row]
+                yield {
+                    "ways": ways,
+                    "shots": shots,
+                    "condition": condition,
+                    "group": each.group,
+                    "rotation": each.rotation,
+                    "shown": [(shot["image"], name) for shot, name in each.shots[: shots * ways]],
+                    "image": each.queries[kind]["image"],
+                    "name": each.names[kind],
+                    "chosen": each.names[at],
+                    "generated": text,
+                }
+
+    def answers(self, ways: int, condition: str) -> Iterator[NamingAnswer]:
+        """At every shot count that fits the context. Fewer shots are the start of more."""
+        drawn, wanted = (
+            [*episodes(self._images, ways, condition, self._settings)],
+            self._settings.shots,
+        )
+        counts = [n for n in wanted if all(self._fits(each, n, condition) for each in drawn)]
+        if counts != wanted:
+            _log.info("%d-way, %s: only %s shots fit the context", ways, condition, counts)
+        for batch in chunks(drawn, max(1, self._rows // ways)):
+            shown, read = KVCache(self._model, len(batch)), 0
+            for shots in counts:
+                further = slice(read * ways, shots * ways)
+                shown.extend([self._shots(each.shots[further], condition) for each in batch])
+                yield from self._asked(batch, shown, read := shots, condition)
+
+
+@torch.no_grad()
+def name_images(settings: NamingJob, job: Job, compute: Compute) -> None:
+    answers: list[NamingAnswer] = []
+    if images := cast(list[ClassImage], read_table(job.input("classes")).to_pylist()):
+        model, tokenizer = load_aligned(job, compute), Tokenizer(job.input("language_model").parent)
+        parts = [*product(settings.ways, (STANDARD, OTHER_IMAGE, SWAPPED_NAMES, TEXT))]
+        progress = Progress("conditions", len(parts))
+        with compute.autocast():
+            namer = Namer(model, tokenizer, images, settings, compute.execution.device_batch_size)
+            for done, (ways, condition) in enumerate(parts, start=1):
+                answers += namer.answers(ways, condition)
+                progress.update(done)
+    write_json_lines(job.outputs["answers"], answers)

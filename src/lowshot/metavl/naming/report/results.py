@@ -1,0 +1,67 @@
+"""The naming results, as tables and figures read them."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from lowshot.core.files import Json
+from lowshot.metavl.naming.formats import (
+    OTHER_IMAGE,
+    STANDARD,
+    SWAPPED_NAMES,
+    TEXT,
+    NamingCell,
+    NamingFile,
+)
+from lowshot.report.results import Labelled, PageSection, Presentation, Results
+
+CONDITION_LABELS = {
+    STANDARD: "Invented names",
+    OTHER_IMAGE: "Another image",
+    SWAPPED_NAMES: "Real names, swapped",
+    TEXT: "Text for images",
+}
+NO_EPISODES = (
+    "Not run: fewer than two classes have enough images. List your data's classes in "
+    "metavl.naming.classes, or add a folder of folders to metavl.naming.datasets."
+)
+
+
+class NamingPresentation(Presentation):
+    datasets: list[Labelled]
+    models: list[Labelled]
+    featured_model: str
+
+
+class NamingResults(Results):
+    presented_by = NamingPresentation
+    presentation: NamingPresentation
+
+    def __init__(self, presentation: Json, files: Mapping[str, list[Json]]) -> None:
+        super().__init__(presentation, files)
+        self.found = cast(NamingFile, files["naming"][0])
+
+    def tasks(self) -> list[tuple[Labelled, int]]:
+        """Each dataset and number of ways that has episodes."""
+        return [
+            (dataset, ways)
+            for dataset in self.presentation.datasets
+            for ways in sorted(
+                {c["ways"] for c in self.found["cells"] if c["dataset"] == dataset.key}
+            )
+        ]
+
+    def by_shots(
+        self, model: str, dataset: str, ways: int, condition: str
+    ) -> dict[int, NamingCell]:
+        wanted = {"model": model, "dataset": dataset, "ways": ways, "condition": condition}.items()
+        return {cell["shots"]: cell for cell in self.found["cells"] if wanted <= cell.items()}
+
+    def page_sections(self) -> list[PageSection]:
+        if not (cards := self.files["cards"][0]["cards"]):
+            return []
+        labels = {
+            "models": {each.key: each.label for each in self.presentation.models},
+            "datasets": {each.key: each.label for each in self.presentation.datasets},
+        }
+        content = {"cards": cards, "labels": labels}
+        return [PageSection("episodes", "Naming episodes", "episodes.html", content)]

@@ -1,0 +1,94 @@
+"""The verdicts on naming, and every accuracy."""
+
+from lowshot.metavl.naming.formats import STANDARD
+from lowshot.metavl.naming.report.results import CONDITION_LABELS, NO_EPISODES, NamingResults
+from lowshot.report.estimates import interval_cell
+from lowshot.report.exhibit import report_table
+from lowshot.report.results import NOT_RUN
+from lowshot.report.table import Cell, Column, Row, Table
+
+_CLAIMS = {
+    "learns_names": ("MetaVL learns new names from its shots", "right image - another image"),
+    "meta_training_helps": ("Meta-training helps to learn from shots", "MetaVL - Frozen_A"),
+}
+_INTERVALS = (
+    "In brackets: 95% t-intervals over groups of episodes, no two of which share an image. With "
+    "several training seeds, they also cover the luck of training."
+)
+
+
+@report_table("Verdicts on naming", section="verdicts")
+def claims(results: NamingResults) -> Table:
+    datasets, rows = results.presentation.datasets, []
+    found = {(each["dataset"], each["claim"]): each for each in results.found["claims"]}
+    for dataset in datasets:
+        for key, (wording, test) in _CLAIMS.items():
+            cells = [Cell(NOT_RUN), Cell(f"{test} > 0"), Cell(NOT_RUN), Cell(NOT_RUN)]
+            if claim := found.get((dataset.key, key)):
+                cells = [
+                    Cell(claim["verdict"]),
+                    Cell(f"{test} > 0, {claim['ways']}-way, {claim['shots']}-shot"),
+                    interval_cell(claim["difference"], signed=True),
+                    Cell(", ".join(f"{100 * gap:+z.1f}" for gap in claim["by_seed"])),
+                ]
+            label = f"{wording}: {dataset.label}" if len(datasets) > 1 else wording
+            rows.append(Row(f"{dataset.key}/{key}", (label,), cells))
+    columns = [
+        Column("verdict", "Verdict", prose=True),
+        Column("test", "Test", prose=True),
+        Column("difference", "Difference"),
+        Column("by_seed", "By training seed", prose=True),
+    ]
+    notes = ["Differences are in points, paired by group. Shots are for each class.", _INTERVALS]
+    caption = "This run's verdicts on naming under invented names, which the paper did not test."
+    return Table(
+        caption,
+        ("Claim",),
+        columns,
+        rows,
+        results.run_note,
+        notes if results.tasks() else [NO_EPISODES],
+    )
+
+
+@report_table("Every naming accuracy")
+def scores(results: NamingResults) -> Table:
+    rows, notes = [], []
+    for dataset, ways in results.tasks():
+        for model in results.presentation.models:
+            found = {c: results.by_shots(model.key, dataset.key, ways, c) for c in CONDITION_LABELS}
+            for shots, cell in found[STANDARD].items():
+                accuracies = [
+                    each[shots]["accuracy"] if shots in each else None for each in found.values()
+                ]
+                accuracies.insert(1, cell["generated"])
+                cells = [*map(interval_cell, accuracies), Cell(str(len(cell["by_seed"])))]
+                labels = (f"{dataset.label}, {ways}-way", f"{model.label}, {shots}-shot")
+                rows.append(Row(f"{dataset.key}/{ways}/{model.key}/{shots}", labels, cells))
+        size = results.found["datasets"][dataset.key]
+        queries = max(
+            c["accuracy"]["questions"]
+            for c in results.found["cells"]
+            if (c["dataset"], c["ways"]) == (dataset.key, ways)
+        )
+        notes.append(
+            f"{dataset.label}, {ways}-way: chance is {100 / ways:.3g}, with {queries:,} queries on "
+            f"{size['images']:,} images of {size['classes']:,} classes."
+        )
+    columns = [Column(*each) for each in CONDITION_LABELS.items()]
+    columns.insert(1, Column("generated", "The same, generated"))
+    columns.append(Column("seeds", "Seeds"))
+    notes += [
+        "The likeliest of the episode's names is chosen, except where one is generated freely.",
+        "Shots are for each class; counts that do not fit the context are left out.",
+        _INTERVALS,
+    ]
+    caption = "Naming accuracy, in percent."
+    return Table(
+        caption,
+        ("Task", "Model"),
+        columns,
+        rows,
+        results.run_note,
+        notes if rows else [NO_EPISODES],
+    )

@@ -1,0 +1,1 @@
+"""Released models, as an outside yardstick for the questions and the scorers."""

@@ -1,0 +1,9 @@
+"""Draw the naming episodes that the report shows."""
+
+from lowshot.core.job import Job
+from lowshot.metavl.naming.pick_episodes import pick_episodes
+from lowshot.metavl.naming.settings import CardsJob
+
+
+def main(job: Job) -> None:
+    pick_episodes(CardsJob(**job.settings), job)
