@@ -187,7 +187,7 @@ metavl:
 
   predict:
     prompt: authors
-    selector: random # [code] anew for each question; or shared, or similar (RICES)
+    selector: random # [code] anew for each question; or shared, similar (RICES) or alike
     shared_sets: 10 # how many sets of demonstrations the selector `shared` draws
     max_new_tokens: 7 # [code]
     temperature: 0 # [ours] greedy; the authors sample at 0.1

@@ -1,14 +1,33 @@
-# Real data and small pretrained models: an hour or more on two cores.
+# Real data and small pretrained models: about two hours on two cores.
 # Without data_root, this downloads the official archives (see docs/data.md).
 
 run: small
 
 metavl:
   language_models:
-    base: distilbert/distilgpt2
-    large: openai-community/gpt2
+    base: openai-community/gpt2
+    large: openai-community/gpt2-medium
+    true_labels: openai-community/gpt2 # meta-trained in the paper's way, below
   encoders:
-    main: {library: timm, source: timm/resnet18.a1_in1k, image_size: 160, grid: 2, trainable: false}
+    main: {source: timm/ViT-B-16-SigLIP, image_size: 224, pooled: true, trainable: false}
+  # The paper's six models take the recipe below. These three show what each part of it adds.
+  models:
+    metavl_true_labels:
+      {label: "MetaVL, true labels", meta_trained: true, language_model: true_labels, shots: [3]}
+    frozen_a_paper:
+      label: Frozen_A, the paper's way
+      shots: [3]
+      align: &caption_loss_alone
+        prefix: {start: random, input_norm: true, initial_gain: 0.15}
+        epochs: 2
+        prefix_learning_rate: 1.0e-3
+    metavl_paper:
+      label: MetaVL, the paper's way
+      meta_trained: true
+      language_model: true_labels
+      shots: [3]
+      align: *caption_loss_alone
+  repeats: {seeds: 3}
   task_sets:
     hr_to_lr:
       rows_per_task: 2000
@@ -41,24 +60,49 @@ metavl:
     demonstrations: 3
     max_example_tokens: 64
     max_sequence_tokens: 256
-    steps: 100
-    learning_rate: 5.0e-5
+    steps: 120
+    batch_size: 14
+    learning_rate: 1.5e-4
+    dropout: false
+    new_labels: {keyword_share: 0.85, task_share: 0.05, max_ways: 2, max_examples: 10}
+  meta_train_for:
+    true_labels: {new_labels: null, steps: 100, batch_size: 8, learning_rate: 5.0e-5, dropout: true}
   captions: {year: 2014, train_images: 1500, validation_images: 256}
   align:
-    # These two let a few hundred steps suffice.
-    prefix: {input_norm: true, initial_gain: 0.15}
-    epochs: 2
+    # So little training holds the prefix near its start.
+    prefix: {start: words}
+    epochs: 0.5
     batch_size: 16
-    prefix_learning_rate: 1.0e-3
+    prefix_learning_rate: 1.0e-4
     decay_steps: null
     validate_every_steps: 60
   datasets:
     vqa: {subset: null, test_questions: 640, train_questions: 2000}
     okvqa: {subset: null, test_questions: 200, train_questions: 1000}
     gqa: {subset: null, test_questions: 120, train_questions: 500}
+  prompts:
+    lines:
+      before_image: "\n"
+      demonstration: " Question: {question} Answer: {answer}"
+      query: " Question: {question} Answer:"
+  predict: {prompt: lines, selector: alike}
   embedder: sentence-transformers/all-MiniLM-L6-v2
+  naming: {rotations: 4}
+  released:
+    smolvlm:
+      label: SmolVLM-256M
+      source: HuggingFaceTB/SmolVLM-256M-Instruct
+      datasets: [vqa]
+      questions: 200
+      shots: [0, 1]
+      processor: {do_image_splitting: false} # one tile of 512 pixels, where it would take 17
   evidence:
     datasets: [vqa]
+    conditions:
+      shared: null
+      separators: null
+      random: {label: Random shots, selector: random}
+      paper: {label: The paper's prompt and shots, selector: random, prompt: authors}
     text: {seeds: [100, 13, 21], test_rows: 50}
 
 samplesize:
@@ -76,9 +120,10 @@ samplesize:
   fit: {max_evaluations: 5000}
 
 compute:
-  meta_train: {gpus: 1, threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 4}
-  encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
-  align: {gpus: 1, threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 16}
-  predict: {threads: 1, mem_mb: 4000, runtime: 30, device_batch_size: 64}
-  eval_text: {threads: 1, mem_mb: 3000, runtime: 30, device_batch_size: 10}
+  meta_train:
+    {precision: fastest, gpus: 1, threads: 1, mem_mb: 4500, runtime: 60, device_batch_size: 14}
+  encode_images: {precision: fastest, threads: 1, mem_mb: 2500, runtime: 60, device_batch_size: 32}
+  align: {precision: fastest, gpus: 1, threads: 1, mem_mb: 5000, runtime: 30, device_batch_size: 16}
+  predict: {precision: fastest, threads: 1, mem_mb: 6000, runtime: 60, device_batch_size: 64}
+  eval_text: {precision: fastest, threads: 1, mem_mb: 3000, runtime: 30, device_batch_size: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}

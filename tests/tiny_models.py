@@ -31,9 +31,9 @@ def write_open_clip(folder, vision):
     save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
 
 
-def write_timm(folder, architecture):
+def write_timm(folder, architecture, **preprocessing):
     model = timm.create_model(architecture)
-    config = {"architecture": architecture, "pretrained_cfg": model.pretrained_cfg}
+    config = {"architecture": architecture, "pretrained_cfg": model.pretrained_cfg | preprocessing}
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config))
     save_file(model.state_dict(), folder / "model.safetensors")

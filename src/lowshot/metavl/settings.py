@@ -17,7 +17,7 @@ from lowshot.core.settings import Rate, Seed, Settings, Share, added_setting
 __fingerprinted__ = False
 
 Scorer = Literal["authors", "matched", "vqa"]
-Selector = Literal["random", "shared", "similar"]
+Selector = Literal["random", "shared", "similar", "alike"]
 Control = Literal["no_image", "other_image", "shuffled_answers"]
 
 

@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 from configs import ROOT
-from golden_run import RUN
+from golden_run import ADDED_TARGETS, RUN, TARGETS, added_since_release
 from PIL import Image
 from safetensors.numpy import load_file
 
 from lowshot.core.digests import digest
 from lowshot.core.streams import stream
+from lowshot.pipeline.config import merged
 from lowshot.pipeline.plan import Plan
 from lowshot.reruns.fingerprint import fingerprint
 
@@ -91,6 +92,16 @@ def numbers_of(folder):
         for output in (name for paths in record["outputs"].values() for name in paths):
             stage["files"][output.removeprefix(f"{RUN}/")] = _brief(folder / output)
     return found
+
+
+def golden_numbers(checkout, inputs, is_release=False):
+    """Runs it. A job that both configs have counts as the release's config made it."""
+    checkout.snakemake(*TARGETS)
+    first = numbers_of(checkout.folder)
+    if is_release:
+        return first
+    checkout.snakemake(*ADDED_TARGETS, config=added_since_release(inputs))
+    return merged(numbers_of(checkout.folder), first)
 
 
 def differences(stored, found):

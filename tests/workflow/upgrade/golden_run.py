@@ -32,8 +32,7 @@ TARGETS = [
         "train_scratch/scratch/3/0",
     )
 ]
-# With the stages that the release lacks.
-ALL_TARGETS = [*TARGETS, f"{RUN}/name_images/recipes/own/record.json"]
+ADDED_TARGETS = [f"{RUN}/name_images/recipes/own/record.json"]  # which the release lacks
 
 
 def _redraw_weights(file):
@@ -56,7 +55,7 @@ def write_inputs(folder):
     gptj = transformers.GPTJConfig(rotary_dim=8, **shared)
     tiny_models.write_language_model(folder / "gptj", gptj)
     tiny_models.write_open_clip(folder / "clip", {"image_size": 64, "layers": [1] * 4, "width": 8})
-    tiny_models.write_timm(folder / "resnet", "test_resnet")
+    tiny_models.write_timm(folder / "resnet", "test_resnet", interpolation="bicubic")
     tiny_models.write_embedder(folder / "embedder")
     for file in folder.glob("*/*.safetensors"):
         _redraw_weights(file)

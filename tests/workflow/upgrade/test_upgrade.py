@@ -5,13 +5,11 @@ import shutil
 import subprocess
 
 import pytest
-from golden_numbers import differences, numbers_of, protected_stages, read_stored
+from golden_numbers import differences, golden_numbers, numbers_of, protected_stages, read_stored
 from golden_run import (
-    ALL_TARGETS,
     RELEASE,
     RUN,
     TARGETS,
-    added_since_release,
     checkout_of,
     write_inputs,
 )
@@ -67,8 +65,8 @@ def upgraded(released, golden_inputs, tmp_path):
     return with_results(None, released, tmp_path, golden_inputs)
 
 
-def problems(folder, stages):
-    stored, found = read_stored(), numbers_of(folder)
+def problems(found, stages):
+    stored = read_stored()
     return {s: found_ for s in stages if (found_ := [*differences(stored[s], found.get(s))])}
 
 
@@ -80,9 +78,8 @@ def test_the_lock_lists_the_present_code_of_every_protected_stage():
 
 
 def test_every_protected_stage_gives_the_stored_numbers(golden_inputs, tmp_path):
-    checkout = checkout_of(None, tmp_path, golden_inputs)
-    checkout.snakemake(*ALL_TARGETS, config=added_since_release(golden_inputs))
-    assert problems(tmp_path, protected_stages()) == {}
+    found = golden_numbers(checkout_of(None, tmp_path, golden_inputs), golden_inputs)
+    assert problems(found, protected_stages()) == {}
 
 
 def test_the_lock_moves_only_for_a_stage_that_agrees_or_is_corrected():
@@ -143,7 +140,7 @@ def test_a_released_checkpoint_resumes_even_after_a_slip(released, golden_inputs
     new.snakemake(*RECORDS)
     for job in TRAININGS:
         assert "Resuming after step 2" in (new.folder / RUN / "logs" / f"{job}.log").read_text()
-    assert problems(new.folder, ["meta_train", "align", "train_classifier"]) == {}
+    assert problems(numbers_of(new.folder), ["meta_train", "align", "train_classifier"]) == {}
     assert read_json(new.folder / RECORDS[0])["version"] != "0.1.0"
 
 

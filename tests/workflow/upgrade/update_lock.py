@@ -6,22 +6,18 @@ import tempfile
 from pathlib import Path
 
 from configs import ROOT
-from golden_numbers import differences, numbers_of, protected_stages, read_stored, write_stored
-from golden_run import ALL_TARGETS, RELEASE, TARGETS, added_since_release, checkout_of, write_inputs
+from golden_numbers import differences, golden_numbers, protected_stages, read_stored, write_stored
+from golden_run import RELEASE, checkout_of, write_inputs
 
 from lowshot.core.files import write_json
 from lowshot.reruns.revisions import LOCK, locked_changes
 
 
-def golden_numbers(commit):
+def numbers_at(commit):
     with tempfile.TemporaryDirectory() as name:
         inputs = write_inputs(Path(name, "inputs"))
         checkout = checkout_of(commit, Path(name), inputs)
-        if commit == RELEASE:
-            checkout.snakemake(*TARGETS)
-        else:
-            checkout.snakemake(*ALL_TARGETS, config=added_since_release(inputs))
-        return numbers_of(checkout.folder)
+        return golden_numbers(checkout, inputs, is_release=commit == RELEASE)
 
 
 def updated(stored, locked, present, found, corrected):
@@ -61,11 +57,11 @@ def main():
     if unnamed := [stage for stage in asked.corrected if f"`{stage}`" not in newest]:
         sys.exit(f"Say first in CHANGELOG.md that `{unnamed[0]}` runs again, and why.")
     if asked.numbers_from:
-        for stage, numbers in golden_numbers(asked.numbers_from).items():
+        for stage, numbers in numbers_at(asked.numbers_from).items():
             if stored.get(stage, numbers)["code"] == numbers["code"]:  # not corrected since
                 stored[stage] = numbers
     locked = {change["stage"]: change["code"] for change in locked_changes()}
-    stored, now, refused = updated(stored, locked, present, golden_numbers(None), asked.corrected)
+    stored, now, refused = updated(stored, locked, present, numbers_at(None), asked.corrected)
     write_stored(stored)
     changes = [{"stage": s, "code": now[s], "counts_as": stored[s]["code"]} for s in sorted(now)]
     write_json(LOCK, {"changes": changes})

@@ -1,5 +1,6 @@
 """What a model is shown for each question: its demonstrations, and any control."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -14,6 +15,14 @@ from lowshot.metavl.data.formats import PreparedQuestion
 from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.predict.prompts import Shown
 from lowshot.metavl.settings import PromptSettings
+
+_OPENING_WORDS = 4
+
+
+def openings(question: str, words: int) -> list[tuple[str, ...]]:
+    """Its first words, and then ever fewer of them, down to none."""
+    first = tuple(re.findall(r"\w+", question.lower())[:words])
+    return [first[:length] for length in range(len(first), -1, -1)]
 
 
 def draw_shots(seed: int, dataset: str, question_id: str, pool_size: int, count: int) -> list[int]:
@@ -48,6 +57,14 @@ class QuestionSet:
         rows = defaultdict(list)
         for row, image in enumerate(self.pool["image"].to_pylist()):
             rows[image].append(row)
+        return rows
+
+    @cached_property
+    def rows_of_opening(self) -> dict[tuple[str, ...], list[int]]:
+        rows = defaultdict(list)
+        for row, question in enumerate(self.pool["question"].to_pylist()):
+            for opening in openings(question, _OPENING_WORDS):
+                rows[opening].append(row)
         return rows
 
 
@@ -103,6 +120,8 @@ class ShotSampler:
         settings, name = self._settings, question["id"]
         if settings.selector == "similar":
             return self._similar(question, count)
+        if settings.selector == "alike":
+            return self._alike(question, count)
         if settings.shared_sets:
             random = stream(settings.seed, "shared set", settings.dataset, name)
             name = f"shared set {random.integers(settings.shared_sets)}"
@@ -116,6 +135,16 @@ class ShotSampler:
         random = stream(settings.seed, "similar", settings.dataset, question["id"])
         rows = [self._questions.rows_of_image[image] for image in images]
         return [each[random.integers(len(each))] for each in rows][::-1]
+
+    def _alike(self, question: PreparedQuestion, count: int) -> list[int]:
+        """Questions that open with the same words, those that share the most first."""
+        settings, found = self._settings, dict[int, None]()
+        random = stream(settings.seed, "alike", settings.dataset, question["id"])
+        for opening in openings(question["question"], _OPENING_WORDS):
+            rows = self._questions.rows_of_opening.get(opening, [])
+            while len(found) < min(count, len(rows)):  # those found so far are among `rows`
+                found[rows[random.integers(len(rows))]] = None
+        return [*islice(cycle(found), count)]
 
     @cached_property
     def _other_images(self) -> dict[str, str]:

@@ -1,13 +1,12 @@
 """What can be scored with no model and no image."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from lowshot.core.files import Json, read_json, write_json
 from lowshot.core.job import Job
-from lowshot.metavl.predict.shots import QuestionSet
+from lowshot.metavl.predict.shots import QuestionSet, openings
 from lowshot.metavl.scoring.intervals import estimate
 from lowshot.metavl.scoring.matching import Embedder
 from lowshot.metavl.scoring.names import SCORERS, applicable
@@ -27,15 +26,11 @@ class OpeningPrior:
         self._words = words
         self._answers: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
         for question, answer in pairs:
-            for opening in self._openings(question):
+            for opening in openings(question, self._words):
                 self._answers[opening][answer] += 1
 
-    def _openings(self, question: str) -> list[tuple[str, ...]]:
-        words = tuple(re.findall(r"\w+", question.lower())[: self._words])
-        return [words[:length] for length in range(len(words), -1, -1)]
-
     def answer(self, question: str) -> str:
-        known = (self._answers[opening] for opening in self._openings(question))
+        known = (self._answers[opening] for opening in openings(question, self._words))
         counts = next((c for c in known if c.total() >= _FEWEST_QUESTIONS), self._answers[()])
         return counts.most_common(1)[0][0]
 

@@ -60,7 +60,7 @@ def _differences(
         )
         for terms in (claim.plus, claim.minus)
     )
-    return np.subtract(plus, minus)
+    return np.asarray(plus - minus)
 
 
 def _trainings(claim: Contrast, settings: ClaimsJob) -> list[dict[str, str]]:
