@@ -9,8 +9,9 @@ import torch
 from torch import nn
 
 from lowshot.training.adam import Adam
+from lowshot.training.devices import dtype_for
 from lowshot.training.dropout import dropout
-from lowshot.training.onednn import Layouts, linear
+from lowshot.training.onednn import CPU_HAS_BF16, Layouts, linear
 
 ON_X86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
@@ -34,6 +35,27 @@ def test_a_product_and_its_gradients_are_torchs(
     )
     found, expected = ([y, *torch.autograd.grad(y, leaves, pull)] for y in (ours, theirs))
     torch.testing.assert_close(found, expected, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("stored_transposed", [False, True])
+def test_a_frozen_product_in_bf16_is_autocasts(stored_transposed):
+    torch.manual_seed(0)
+    rows, bias = torch.randn(2, 7, 400, requires_grad=True), torch.randn(400)
+    weight, pull = torch.randn(400, 400) / 20, torch.randn(2, 7, 400).bfloat16()
+    weight = weight.t() if stored_transposed else weight
+    with torch.autocast("cpu", torch.bfloat16):
+        both = linear(rows, weight, bias, Layouts()), nn.functional.linear(rows, weight, bias)
+    assert ("_Linear" in both[0].grad_fn.name()) == CPU_HAS_BF16
+    found, expected = ([y, *torch.autograd.grad(y, rows, pull)] for y in both)
+    torch.testing.assert_close(found, expected, atol=0.04, rtol=0.02)
+
+
+@pytest.mark.parametrize("has_bf16", [False, True])
+def test_a_cpu_takes_bf16_only_when_asked(has_bf16, monkeypatch):
+    monkeypatch.setattr("lowshot.training.devices.CPU_HAS_BF16", has_bf16)
+    precisions = ("auto", "fastest", "bf16", "fp32")
+    found = [dtype_for(each, torch.device("cpu")) == torch.bfloat16 for each in precisions]
+    assert found == [False, has_bf16, True, False]
 
 
 def test_a_frozen_weight_that_is_loaded_again_is_laid_out_again():

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from configs import PAPER
+from configs import PAPER, changed
 
 from lowshot.core.parquet import write_rows
 from lowshot.metavl.data.id_maps import read_coco_ids
@@ -48,6 +48,25 @@ AS_CLAIMED = {
     ("metavl_half", 0): 28,
     ("metavl_half", 3): 31,
 }
+
+
+@pytest.mark.parametrize(("last", "expected"), [(31, "supported"), (19, "undecided")])
+def test_a_verdict_covers_the_luck_of_training(last, expected):
+    percents = {"metavl": 30, "m1": 32, "m2": last, "frozen_a": 20, "f1": 20, "f2": 20}
+    scored = {
+        (model, "d", 3): [
+            {
+                "image": str(n),
+                "scores": dict.fromkeys(["authors", "matched", "vqa"], float(n < 10 * p)),
+            }
+            for n in range(QUESTIONS)
+        ]
+        for model, p in percents.items()
+    }
+    settings = changed(CLAIMS, trainings=[[*percents][:3], [*percents][3:]])
+    found = weigh(claims(settings)["beats_frozen_a"], scored, settings)
+    assert (found["verdict"], found["seeds"]) == (expected, 3)
+    assert found["scorers"]["vqa"]["overall"]["mean"] == pytest.approx((2 + last) / 300)
 
 
 def test_each_claim_is_its_own_difference():

@@ -13,7 +13,7 @@ from lowshot.metavl.train.meta_train import EpisodeObjective
 def episodes(rows, **changes):
     """With one token a character."""
     return Episodes(
-        rows, changed(PAPER.metavl.meta_train, **changes), lambda text: [*text.encode()]
+        rows, changed(PAPER.metavl.meta_train, **changes), lambda text, *_: [*text.encode()]
     )
 
 
@@ -22,7 +22,7 @@ def row(given, output, task="t", has_options=True):
 
 
 def texts(episode):
-    return tuple(bytes(tokens).decode() for tokens in episode)
+    return tuple(bytes(tokens).decode() for tokens in episode[:2])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,168 @@
+"""Models that are not like GPT-2 and CLIP, beside their own libraries' results."""
+
+import json
+import shutil
+
+import open_clip
+import pytest
+import tiny_models
+import tokenizers
+import torch
+import transformers
+from PIL import Image
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import read_json, write_json
+from lowshot.data.fetch_model import fetch_model
+from lowshot.data.model_traits import was_run_wrongly
+from lowshot.data.settings import FetchModel
+from lowshot.metavl.model.adapters import attach_adapters
+from lowshot.metavl.model.encoders import load_encoder
+from lowshot.metavl.model.kv_cache import KVCache
+from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
+from lowshot.metavl.model.tokenizer import Tokenizer
+from lowshot.metavl.settings import EncoderSettings
+from lowshot.pipeline.pretrained import Pretrained
+
+SHAPE = {"vocab_size": 257, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2}
+SHAPE |= {"num_attention_heads": 4, "num_key_value_heads": 4, "initializer_range": 0.4}
+SHAPE |= {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}
+TYPES = {
+    "granite": {"logits_scaling": 8.0, "embedding_multiplier": 3.0},
+    "cohere": {"logit_scale": 0.25},
+    "gemma2": {"final_logit_softcapping": 2.0, "head_dim": 8},
+    "gpt_oss": {"head_dim": 8, "num_local_experts": 2, "num_experts_per_tok": 2},
+    "opt": {"ffn_dim": 32, "word_embed_proj_dim": 32},
+    "llama": {},
+}
+TOKENS = torch.arange(5, 25)[None]
+
+
+def written(folder, kind):
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(kind, **SHAPE, **TYPES[kind])
+    tiny_models.write_language_model(folder, config)
+    return transformers.AutoModelForCausalLM.from_pretrained(folder)
+
+
+def write_llamas_tokenizer(folder):
+    """It opens a text with <s> and a space."""
+    pieces = ["<unk>", "<s>", "</s>", "▁", *"\n?abdehinrstuy", "▁y"]
+    model = tokenizers.models.BPE({piece: n for n, piece in enumerate(pieces)}, [("▁", "y")])
+    tokenizer = tokenizers.Tokenizer(model)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first")
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", 1)]
+    )
+    special = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
+    stock = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special)
+    stock.save_pretrained(folder)
+    return stock
+
+
+def loss_of(model):
+    return model.token_losses(model.embed(TOKENS[:, :-1]), TOKENS[:, 1:]).mean()
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_the_loss_and_its_gradient_are_the_stock_models(kind, tmp_path):
+    stock, ours = written(tmp_path, kind), load_language_model(tmp_path)
+    losses = loss_of(ours), stock(TOKENS, labels=TOKENS).loss
+    torch.testing.assert_close(*losses)
+    tables = (each.get_input_embeddings().weight for each in (ours.network, stock))
+    torch.testing.assert_close(*map(torch.autograd.grad, losses, tables), atol=1e-4, rtol=1e-3)
+    has_own_head = kind in ("granite", "cohere", "gemma2")
+    assert was_run_wrongly("language_model", tmp_path) == has_own_head
+
+
+def test_adapters_follow_an_mlp_that_gives_a_pair(tmp_path):
+    stock, ours = written(tmp_path, "gpt_oss"), load_language_model(tmp_path)
+    adapters, loss = attach_adapters(ours, 4), loss_of(ours)
+    assert loss.item() == pytest.approx(stock(TOKENS, labels=TOKENS).loss.item(), abs=0.02)
+    assert torch.autograd.grad(loss, adapters[0].up.bias)[0].any()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "what"), [(LanguageModel, "logits", "loss"), (KVCache, "extend", "cached")]
+)
+def test_a_model_that_would_be_run_wrongly_is_refused(tiny, monkeypatch, owner, name, what):
+    right = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given, **more: 1.05 * right(*given, **more))
+    with pytest.raises(LowshotError, match=f"its {what}.* would differ from the stock model's"):
+        load_language_model(tiny / "gpt2")
+
+
+def test_pieces_add_up_to_the_whole_text_and_the_start_token_comes_once(tmp_path):
+    stock, whole = written(tmp_path, "llama"), write_llamas_tokenizer(tmp_path)
+    tokenizer, ours = Tokenizer(tmp_path), load_language_model(tmp_path)
+    tokens = [*tokenizer.encode("is it red?", is_first=True), *tokenizer.encode("\nyes")]
+    tokens += tokenizer.encode(" yes")
+    assert [1, *tokens] == whole.encode("is it red?\nyes yes")
+    expected, cache = stock(torch.tensor([[1, *tokens]])).logits[0, 1:], KVCache(ours, 2)
+    cache.extend([ours.embed(tokens[:3]), ours.embed(tokens[:5])])
+    found = cache.branch([0]).extend([ours.embed(tokens[3:])], outputs=None)
+    torch.testing.assert_close(ours.logits(found), expected[3:], atol=1e-4, rtol=1e-4)
+    following = torch.tensor(tokens[1:])
+    losses = ours.token_losses(ours.embed([tokens[:-1]]), following[None])
+    torch.testing.assert_close(
+        losses.mean(), torch.nn.functional.cross_entropy(expected[:-1], following)
+    )
+    assert was_run_wrongly("language_model", tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "gptj"])
+def test_a_model_without_its_tokenizer_is_refused(tiny, tmp_path, kind):
+    shutil.copytree(tiny / kind, tmp_path / "m", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(LowshotError, match=r"has no (usable )?tokenizer"):
+        load_language_model(tmp_path / "m")
+
+
+def with_preprocessing(tiny, folder, **preprocessing):
+    config = shutil.copytree(tiny / "clip_vit", folder) / "open_clip_config.json"
+    config.write_text(
+        json.dumps(json.loads(config.read_text()) | {"preprocess_cfg": preprocessing})
+    )
+    return folder
+
+
+@pytest.mark.parametrize("interpolation", ["bicubic", "bilinear"])
+@pytest.mark.parametrize("mode", ["shortest", "longest", "squash"])
+def test_pixels_and_the_pooled_feature_are_open_clips(tiny, tmp_path, mode, interpolation):
+    folder = with_preprocessing(tiny, tmp_path / "m", resize_mode=mode, interpolation=interpolation)
+    stock, _, transform = open_clip.create_model_and_transforms(f"local-dir:{folder}")
+    ours = load_encoder(folder, EncoderSettings(library="open_clip", image_size=64, pooled=True))
+    image = Image.effect_mandelbrot((256, 128), (-2, -1, 1, 1), 50).convert("RGB")
+    image.paste("red", (0, 0, 64, 128))
+    torch.testing.assert_close(pixels := ours.pixels(image), transform(image))
+    torch.testing.assert_close(ours(pixels[None])[:, 0], stock.eval().encode_image(pixels[None]))
+    assert was_run_wrongly("open_clip", folder) == (
+        (mode, interpolation) != ("shortest", "bicubic")
+    )
+
+
+def test_an_encoder_that_gives_its_class_token_alone_still_has_a_grid(tmp_path):
+    tiny_models.write_timm(tmp_path / "m", "pit_ti_224")
+    encoder = load_encoder(tmp_path / "m", EncoderSettings(library="timm", image_size=224))
+    assert encoder.output_shape() == (49, 256)
+    assert was_run_wrongly("timm", tmp_path / "m")
+
+
+@pytest.mark.parametrize("mode", ["shortest", "squash"])
+def test_only_a_model_that_was_run_wrongly_is_fetched_again(tiny, tmp_path, monkeypatch, mode):
+    monkeypatch.chdir(tmp_path)
+    source = with_preprocessing(tiny, tmp_path / "m", resize_mode=mode)
+    settings = FetchModel(kind="open_clip", repository=None, revision=None)
+
+    def fetched():
+        manifest = tmp_path / Pretrained(None).manifest("open_clip", "hub/name")
+        if not manifest.exists():
+            fetch_model(settings, source, manifest)
+        return manifest, manifest.read_bytes()
+
+    first, content = fetched()
+    assert fetched() == (first, content)
+    released = {key: read_json(first)[key] for key in ("repository", "commit", "files")}
+    write_json(first, released)
+    assert (fetched()[1] == first.read_bytes()) == (mode == "shortest")
+    assert fetched()[1] == content
