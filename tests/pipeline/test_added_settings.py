@@ -14,7 +14,7 @@ def test_a_new_setting_counts_only_where_it_changes_the_behaviour(tmp_path, monk
     study = Plan({}, ROOT).studies["metavl"]
 
     def identity(meta_train):
-        study.config = study.config.model_copy(update={"meta_train": meta_train})
+        study._meta_trainings["base"] = meta_train
         return study.meta_train("base").settings, study.permit("meta_train", "base")
 
     released = PAPER.metavl.meta_train

@@ -71,7 +71,7 @@ class Folder:
         output = self.snakemake(*arguments, "--dry-run", config=config)
         rules = Counter(re.findall(r"^(?:local)?rule (\w+):$", output, re.MULTILINE))
         assert rules or "Nothing to be done" in output, output
-        for target in ("all", "evidence"):
+        for target in ("all", "naming", "evidence"):
             rules.pop(target, None)
         return dict(rules)
 

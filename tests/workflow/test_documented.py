@@ -12,6 +12,7 @@ from checkout import Checkout
 from configs import ROOT
 from manual import blocks
 from PIL import Image
+from tiny_models import write_classes
 
 from lowshot import __version__
 
@@ -44,6 +45,8 @@ def bring_files(page, folder):
     (folder / "kitchen").mkdir(exist_ok=True)
     for name in ("photo.jpg", "other.jpg", "kitchen/001.jpg", "kitchen/002.jpg"):
         Image.new("RGB", (64, 48), "red").save(folder / name)
+    if not (folder / "birds").exists():
+        write_classes(folder / "birds", count=6)
     runs = "".join(f"{size},{0.9 - 2 / size**0.5}\n" for size in (20, 50, 100, 250, 500, 800, 1000))
     (folder / "runs.csv").write_text(f"size,accuracy\n{runs}")
     texts = "".join(f"subject {n},body,{n % 2}\n" for n in range(200))

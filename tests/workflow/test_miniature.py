@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 from checkout import Checkout
-from miniature import GPU_RULES
+from miniature import GPU_RULES, NAMING_GPU_RULES
 from PIL import Image
 
 from lowshot.core.files import read_json, read_json_lines
@@ -22,16 +22,21 @@ REPORT = {"compare": 1, "write_report": 1}
 METAVL_REPORT = {"table": 12, "figure": 10, **REPORT}
 SUMMARIES = ["weigh_claims", "audit_images", "tally_judgements", "pick_gallery"]
 FROM_SCORES = dict.fromkeys(SUMMARIES, 1) | METAVL_REPORT
-REALIGNED = {"allow_training": 1, "align": 1, "predict": 3, "score": 1, **FROM_SCORES}
+BOTH_CHAPTERS = {"table": 12 + 2, "figure": 10 + 2}
+FROM_WEIGHTS = FROM_SCORES | BOTH_CHAPTERS | {"score_naming": 1, "pick_episodes": 1}
+REALIGNED = {"allow_training": 1, "align": 1, "predict": 3, "score": 1, "name_images": 1}
+REALIGNED |= FROM_WEIGHTS
 SAMPLESIZE_REPORT = {"table": 12, "figure": 5, **REPORT}
 
 
 def test_every_table_and_figure_is_made_and_names_its_run(results):
     tables, figures = [*(results / "tables").iterdir()], [*(results / "figures").iterdir()]
     assert Counter(path.suffix for path in tables) == dict.fromkeys(
-        [".csv", ".md", ".tex"], 12 + 12 + 3
+        [".csv", ".md", ".tex"], 12 + 2 + 12 + 3
     )
-    assert Counter(path.suffix for path in figures) == dict.fromkeys([".pdf", ".png"], 10 + 5 + 1)
+    assert Counter(path.suffix for path in figures) == dict.fromkeys(
+        [".pdf", ".png"], 10 + 2 + 5 + 1
+    )
     assert all("Run: mini. Not at the paper's scale" in path.read_text() for path in tables)
     assert all(Image.open(path).width > 600 for path in figures if path.suffix == ".png")
 
@@ -110,7 +115,7 @@ def test_every_job_states_its_needs(run):
     for rule, text in jobs:
         if rule != "all":
             assert all(need in text for need in ("log: ", "mem_mb=", "runtime=")), rule
-            assert ("gpu=1" in text) == (rule in GPU_RULES), rule
+            assert ("gpu=1" in text) == (rule in GPU_RULES | NAMING_GPU_RULES), rule
 
 
 def test_a_second_call_does_nothing(run):
@@ -140,7 +145,7 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
     [
         ("metavl/report/figures/figure4", {"figure": 1, "write_report": 1}),
         ("samplesize/report/curve_panels", {"figure": 4, "write_report": 1}),
-        ("report/style", {"figure": 15, "write_report": 1}),
+        ("report/style", {"figure": 17, "write_report": 1}),
         ("samplesize/curves/functions", {"fit_curves": 4, "fit_published": 4, **SAMPLESIZE_REPORT}),
         (
             "samplesize/classifier/transformer",
@@ -153,13 +158,14 @@ def test_comments_touches_and_hardware_rerun_nothing(run):
                 "align": 2,
                 "predict": 6,
                 "score": 2,
+                "name_images": 2,
                 "pick_examples": 1,
-                **FROM_SCORES,
+                **FROM_WEIGHTS,
             },
         ),
         (
             "metavl/scoring/rules",
-            {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_SCORES},
+            {"score": 4, "score_floors": 1, "pick_examples": 1, **FROM_WEIGHTS},
         ),
     ],
 )
@@ -179,7 +185,7 @@ def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
             {"metavl": {"align": {"encoder_learning_rate": 1e-4}}},
             REALIGNED,
         ),
-        ({"metavl": {"models": {"frozen_a": {"label": "Baseline"}}}}, METAVL_REPORT),
+        ({"metavl": {"models": {"frozen_a": {"label": "Baseline"}}}}, BOTH_CHAPTERS | REPORT),
         (
             {"metavl": {"models": {"new": {}, "frozen_b": {"shots": [2, 3]}}}},
             REALIGNED | {"predict": 6, "score": 2},
@@ -252,13 +258,13 @@ def test_the_report_is_redrawn_from_the_small_files_alone_with_the_same_figures(
         (tmp_path / path.relative_to(run.folder)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, tmp_path / path.relative_to(run.folder))
     profile = ["--profile", "profiles/redraw"]
-    assert laptop.planned(*profile) == {"table": 24, "figure": 15, **REPORT}
+    assert laptop.planned(*profile) == {"table": 26, "figure": 17, **REPORT}
     other = {"metavl": {"align": {"epochs": 8}}}
     assert "epochs was 1" in laptop.snakemake("report", *profile, config=other, succeeds=False)
     with laptop.appended("src/lowshot/training/loop.py", "\nCHANGED = 1\n"):
         laptop.snakemake("report", *profile)
     redrawn = tmp_path / "results/mini"
-    for path in [*results.glob("figures/metavl_*"), *results.glob("figures/samplesize_*")]:
+    for path in {*results.glob("figures/*")} - {*results.glob("figures/evidence_*")}:
         assert (redrawn / "figures" / path.name).read_bytes() == path.read_bytes(), path.name
     page = (redrawn / "report.html").read_text()
     assert '<th scope="row">meta_train</th>' in page

@@ -23,7 +23,7 @@ from lowshot.pipeline.config import merged
 
 IMAGES = {"grey.png": "L", "print.jpg": "CMYK", "a b/clear é.png": "RGBA", "plain.webp": "RGB"}
 ANSWERS = ["none", "null", "007", "=1+1"]
-TARGETS = ["results/mini/score/metavl/scores.json"]
+TARGETS = [f"results/mini/{job}/record.json" for job in ("score/metavl", "name_images/metavl/own")]
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +112,11 @@ def test_the_card_has_the_runs_scores_and_none_of_its_paths(own, exported):
     card = (exported / "README.md").read_text()
     for run in read_json(own.folder / "results/mini/score/metavl/scores.json")["runs"]:
         assert f"| 2 | {run['shots']} | {100 * run['scores']['exact']['mean']:.1f} (" in card
+    named = read_json_lines(own.folder / "results/mini/name_images/metavl/own/answers.jsonl")
+    right = [
+        r["chosen"] == r["name"] for r in named if (r["shots"], r["condition"]) == (1, "standard")
+    ]
+    assert f"| `own` | 2 | 1 | {100 * sum(right) / len(right):.1f} (" in card
     assert "done elsewhere" in card
     texts = [path.read_text() for path in exported.glob("*.*") if path.suffix != ".safetensors"]
     assert not [text for text in texts if str(own.folder.parent) in text]

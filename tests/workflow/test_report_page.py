@@ -223,3 +223,12 @@ def test_snakemakes_own_report_has_captions_and_categories(run, browser, tmp_pat
     assert "<i>" not in captions["metavl_table1.csv"]
     assert "agrees" in captions["comparison.csv"]
     page.close()
+
+
+def test_a_naming_card_shows_its_episode_and_each_models_answer(page, results):
+    cards = read_json(results / "pick_episodes/cards.json")["cards"]
+    names = [name for card in cards for _, name in [*card["shown"], (None, "?")]]
+    assert each(page, ".episode .pictures samp", "each.textContent") == names != []
+    right = [each["chosen"] == card["name"] for card in cards for each in card["answers"].values()]
+    assert each(page, ".episode :is(.right, .wrong)", "each.className == 'right'") == right
+    assert page.locator(".episode th", has_text=HOSTILE_LABEL).count() == len(cards)

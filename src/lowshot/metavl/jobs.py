@@ -100,6 +100,8 @@ class MetaVL(Study[MetaVLConfig]):
         return [own, self.naming.chapter, self.evidence.chapter]
 
     def _facts(self) -> Json:
+        compute, job = self._compute, self._align_jobs[self.featured]
+        precisions = {getattr(compute, key).precision or compute.precision for key in self.budgets}
         return {
             "datasets": labelled(self.config.datasets),
             "models": labelled({name: self.config.models[name] for name in self.models}),
@@ -108,7 +110,7 @@ class MetaVL(Study[MetaVLConfig]):
             "meta_trained": self.meta_trained_here(),
             "headline_shots": self.conditions.headline_shots,
             "scorer": self.config.scorer,
-            "deviations": deviations(self.config, self.featured, self._align_jobs[self.featured]),
+            "deviations": deviations(self.config, self.featured, job, "fastest" in precisions),
         }
 
     def departures(self) -> list[Json]:

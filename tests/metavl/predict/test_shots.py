@@ -95,3 +95,23 @@ def test_the_longest_prompt_is_counted_to_the_token(questions):
     assert longest(0, control="no_image") == (query - 144, "q39")
     worst_shot = len(f"Please answer the question.Question: {'?' * 239} Answer: a239") + 144
     assert longest(1, selector="similar") == (query + worst_shot, "q39")
+
+
+def test_alike_shots_share_the_most_first_words_and_are_nested(tmp_path):
+    pool = ["What is it?", "Is it red?", "what color is the bus", "What color are they?", "Why?"]
+    rows = [
+        {
+            "split": "train" if n else "test",
+            "id": text,
+            "image": "i",
+            "question": text,
+            "answer": "",
+        }
+        for n, text in enumerate(["What color is the car?", *pool])
+    ]
+    write_rows(tmp_path / "questions.parquet", rows)
+    questions = QuestionSet(tmp_path / "questions.parquet")
+    sampler = ShotSampler(asking(selector="alike"), questions)
+    two, six = ([s["id"] for s in sampler.demonstrations(questions.test[0], n)] for n in (2, 6))
+    assert six[:3] == [*two, pool[0]] == [pool[2], pool[3], pool[0]]
+    assert (len(six), {*six}) == (6, {*pool})

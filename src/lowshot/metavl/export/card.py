@@ -9,6 +9,9 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 from lowshot.core.runs import Run
 from lowshot.metavl.export.parts import ModelParts
+from lowshot.metavl.naming.formats import OTHER_IMAGE, STANDARD
+from lowshot.metavl.naming.score_naming import cells, read_answers
+from lowshot.metavl.naming.settings import NamingScoreJob
 from lowshot.metavl.report.results import score_in
 from lowshot.report.estimates import interval_cell
 from lowshot.reruns.records import Record, Records
@@ -20,6 +23,7 @@ _LICENCES = {
     "openai-community/gpt2": "MIT",
     "openai-community/gpt2-medium": "OpenAI's modified MIT",
     "timm/resnet18.a1_in1k": "Apache 2.0",
+    "timm/ViT-B-16-SigLIP": "Apache 2.0",
 }
 
 
@@ -46,9 +50,22 @@ def _scores(run: Run, records: Records, model: str) -> Iterator[list[object]]:
     floors = read_json(file)["datasets"] if maker and not records.replaced_input(maker) else {}
     for each in read_json(run.folder / "score" / model / "scores.json")["runs"]:
         official, floor = score_in(each, "vqa"), floors.get(each["dataset"], {}).get("vqa", {})
-        cells = (official, floor.get("opening"), each["scores"]["authors"])
+        shown = (official, floor.get("opening"), each["scores"]["authors"])
         count = f"{each['scores']['authors']['questions']:,}"
-        yield [each["dataset"], count, each["shots"], *(interval_cell(c).text for c in cells)]
+        yield [each["dataset"], count, each["shots"], *(interval_cell(c).text for c in shown)]
+
+
+def _naming(run: Run, records: Records, model: str) -> Iterator[list[object]]:
+    """Of these very weights, and not the mean over the model's repeats."""
+    for file in sorted(run.folder.glob(f"name_images/{model}/*/answers.jsonl")):
+        if (maker := records.maker.get(file)) and not records.replaced_input(maker):
+            dataset = file.parent.name
+            own = read_answers(NamingScoreJob(trainings=[[model]], datasets=[dataset]), [file])
+            found = {(c["ways"], c["shots"], c["condition"]): c["accuracy"] for c in cells(own)}
+            for ways, shots, condition in found:
+                if shots and condition == STANDARD:
+                    both = (found.get((ways, shots, each)) for each in (STANDARD, OTHER_IMAGE))
+                    yield [dataset, ways, shots, *(interval_cell(each).text for each in both)]
 
 
 def model_card(run: Run, model: str, parts: ModelParts) -> str:
@@ -70,5 +87,6 @@ def model_card(run: Run, model: str, parts: ModelParts) -> str:
         generated={r.wildcards["folder"] for r in behind if r.stage == "generate_data"},
         pretrained={part: _pretrained(parts.files[part]) for part in ("language_model", "encoder")},
         scores=[*_scores(run, records, model)],
+        naming=[*_naming(run, records, model)],
         predict=parts.predict,
     )

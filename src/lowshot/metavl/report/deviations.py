@@ -94,7 +94,7 @@ def _evaluation(config: MetaVLConfig) -> list[Matter]:
     ]
 
 
-def deviations(config: MetaVLConfig, model: str, job: AlignJob) -> list[Json]:
+def deviations(config: MetaVLConfig, model: str, job: AlignJob, bf16_on_cpu: bool) -> list[Json]:
     """Each matter in which `model` departs from a source."""
     rows = [
         ("Language model", "gpt2-medium", "gpt2-medium", _language_model(config, model)),
@@ -103,4 +103,6 @@ def deviations(config: MetaVLConfig, model: str, job: AlignJob) -> list[Json]:
         *_alignment(config, model, job),
         *_evaluation(config),
     ]
+    if bf16_on_cpu:
+        rows.append(("Precision", "", "fp16 in meta-training", "bf16, on a CPU too"))
     return departing(rows)

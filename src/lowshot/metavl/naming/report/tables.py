@@ -80,7 +80,8 @@ def scores(results: NamingResults) -> Table:
     columns.append(Column("seeds", "Seeds"))
     notes += [
         "The likeliest of the episode's names is chosen, except where one is generated freely.",
-        "Shots are for each class; counts that do not fit the context are left out.",
+        "Shots are for each class. Counts that do not fit the context are left out, and so are "
+        "more ways than there are classes.",
         _INTERVALS,
     ]
     caption = "Naming accuracy, in percent."
