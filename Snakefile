@@ -34,7 +34,7 @@ rule all:
     """Every table and figure, the comparison with the papers, and the report."""
     default_target: IS_DEFAULT
     input:
-        exhibits_of(*REPORTED),
+        exhibits_of(),
         rules.compare.output.comparison,
         rules.write_report.output.page,
 
@@ -49,12 +49,12 @@ rule data:
 
 rule tables:
     input:
-        exhibits_of(*REPORTED, kinds=["table"]),
+        exhibits_of(kinds=["table"]),
 
 
 rule figures:
     input:
-        exhibits_of(*REPORTED, kinds=["figure"]),
+        exhibits_of(kinds=["figure"]),
 
 
 rule report:

@@ -207,8 +207,7 @@ metavl:
   # The target `naming`. See docs/naming.md.
   naming:
     # Keys: label; source (captions, or instances) of COCO's validation images, or else `images`, a
-    # folder of folders; split (all, or validation for every third class, or test for the others);
-    # and images_per_class (30).
+    # folder of folders; split (all, or COCO's validation or test classes); images_per_class (30).
     datasets:
       coco: {label: COCO, split: test}
     # COCO's classes, each with its other words. An image has a class if it names no other.
@@ -222,7 +221,10 @@ metavl:
       surfboard: [surfer, surfing], toilet: [], train: [locomotive], truck: [], umbrella: [],
       vase: [], zebra: []
     }
-    ignore: [hot dog, teddy bear] # phrases that name no class
+    validation_classes: [ # for choosing a recipe; the others are the split `test`
+      bear, bicycle, broccoli, car, couch, donut, giraffe, kite, oven, sandwich, ski, toilet, umbrella
+    ]
+    ignore: [hot dog, teddy bear, stuffed bear, motor bike, skies] # phrases that name no class
     ways: [2, 5] # classes in an episode
     shots: [0, 1, 3, 5] # for each class
     rotations: 6 # episodes made of the same images, each with other queries

@@ -10,10 +10,9 @@ metavl:
     true_labels: openai-community/gpt2 # meta-trained in the paper's way, below
   encoders:
     main: {source: timm/ViT-B-16-SigLIP, image_size: 224, pooled: true, trainable: false}
-  # The paper's six models take the recipe below. These three show what each part of it adds.
+  # The paper's six models take the recipe below. These two keep the paper's way instead: true
+  # labels in meta-training, and a prefix that captions alone train.
   models:
-    metavl_true_labels:
-      {label: "MetaVL, true labels", meta_trained: true, language_model: true_labels, shots: [3]}
     frozen_a_paper:
       label: Frozen_A, the paper's way
       shots: [3]
@@ -98,7 +97,11 @@ metavl:
       processor: {do_image_splitting: false} # one tile of 512 pixels, where it would take 17
   evidence:
     datasets: [vqa]
+    models: [metavl]
     conditions:
+      seed_1: null
+      seed_2: null
+      similar: null
       shared: null
       separators: null
       random: {label: Random shots, selector: random}
@@ -121,7 +124,7 @@ samplesize:
 
 compute:
   meta_train:
-    {precision: fastest, gpus: 1, threads: 1, mem_mb: 4500, runtime: 60, device_batch_size: 14}
+    {precision: fastest, gpus: 1, threads: 1, mem_mb: 6000, runtime: 60, device_batch_size: 6}
   encode_images: {precision: fastest, threads: 1, mem_mb: 2500, runtime: 60, device_batch_size: 32}
   align: {precision: fastest, gpus: 1, threads: 1, mem_mb: 5000, runtime: 30, device_batch_size: 16}
   predict: {precision: fastest, threads: 1, mem_mb: 6000, runtime: 60, device_batch_size: 64}

@@ -31,7 +31,6 @@ launcher = workflow.lowshot_launcher if earlier_plan else Launcher(plan, USE_CON
 workflow.lowshot_launcher = launcher
 
 RUN, PAPERS, compute = str(plan.run), plan.config.papers, plan.config.compute
-REPORTED = [chapter.name for chapter in plan.report.reported]
 needs, on_gpu = plan.resources.needs, plan.resources.on_gpu
 # Without --cache, a rule that may be cached would print a notice on every call.
 CACHING = workflow.workflow_settings.cache is not None

@@ -49,7 +49,7 @@ rule figure:
 
 rule compare:
     input:
-        unpack(lambda _: table_inputs(*REPORTED)),
+        unpack(lambda _: table_inputs(*plan.report.names)),
     output:
         comparison=reported_summary(f"{RUN}/comparison.csv", "comparison"),
         record=f"{RUN}/records/compare.json",
@@ -68,7 +68,7 @@ rule compare:
 
 rule write_report:
     input:
-        unpack(lambda _: page_inputs(*REPORTED)),
+        unpack(lambda _: page_inputs(*plan.report.names)),
         comparison=rules.compare.output.comparison,
     output:
         page=reported_summary(f"{RUN}/report.html", "report"),

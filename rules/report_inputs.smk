@@ -41,8 +41,19 @@ def page_inputs(*papers):
 
 
 def exhibits_of(*papers, kinds=SUFFIXES):
-    """A target's input: these chapters' tables and figures, once the papers' data is found."""
-    return lambda _: [*locate_papers(_), *(file for kind in kinds for file in drawn(kind, papers))]
+    """A target's input: the tables and figures of these chapters, or else of the report's, once
+    the papers' data is found."""
+    return lambda _: [
+        *locate_papers(_),
+        *(file for kind in kinds for file in drawn(kind, papers or plan.report.names)),
+    ]
+
+
+def leave_out_chapters_not_run():
+    """When only drawing: a run may be older than a chapter that was added to its paper."""
+    for name in {*plan.report.names} - {*PAPERS}:
+        if not all(map(os.path.exists, flatten(result_files(name, RESULT_FILES[name]).values()))):
+            plan.report.names.remove(name)
 
 
 def reported(path, kind):

@@ -137,6 +137,8 @@ def on_error():
 
 
 def on_rules_read():
+    if not may_read_data():
+        leave_out_chapters_not_run()
     check_targets()
     FORCED.update(workflow.dag.forcefiles)
     if notice := changed_config(plan):

@@ -2,6 +2,6 @@
 
 cores: all
 allowed-rules: [
-  all, metavl, samplesize, evidence, forecast, tables, figures, report,
+  all, metavl, samplesize, naming, evidence, forecast, tables, figures, report,
   table, figure, compare, write_report, write_evidence, write_forecast
 ]

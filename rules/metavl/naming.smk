@@ -119,4 +119,4 @@ rule naming:
     """Whether each model learns new names from its shots."""
     input:
         exhibits_of("naming"),
-        rules.score_naming.output.csv,
+        lambda _: [rules.score_naming.output.csv] * may_read_data(),

@@ -1,6 +1,7 @@
 """The target `naming`, repeats over seeds and a released model, through the rules."""
 
 import csv
+import shutil
 from statistics import fmean
 
 import pytest
@@ -42,6 +43,13 @@ def test_data_without_any_listed_class_gives_a_report_that_says_so(copy):
     results = copy.folder / "results/mini"
     assert read_csv(results / "naming.csv") == []
     assert "fewer than two classes" in (results / "tables/naming_claims.md").read_text()
+
+
+def test_a_run_that_is_older_than_naming_is_redrawn_without_it(copy):
+    for stage in ("score_naming", "pick_episodes"):
+        shutil.rmtree(copy.folder / "results/mini" / stage)
+    planned = copy.planned("--profile", "profiles/redraw", "--forceall")
+    assert planned == {"table": 24, "figure": 15, "compare": 1, "write_report": 1}
 
 
 def test_repeats_and_a_released_model_reach_the_tables(copy, tiny):

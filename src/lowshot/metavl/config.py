@@ -104,15 +104,18 @@ class Condition(Settings):
     seed: Seed | None = None
 
 
-class ClassesEntry(naming.ClassDraw):
+class ClassesEntry(Settings):
     label: Text | None = None
     source: Literal["captions", "instances"] = "captions"
     images: Text | None = None  # a folder of folders, in place of COCO
+    split: Literal["test", "validation", "all"] = "all"
+    images_per_class: PositiveInt | None = 30
 
 
 class Naming(naming.NamingJob):
     datasets: Entries[ClassesEntry]
     classes: Annotated[dict[Text, list[Text]], BeforeValidator(without_nulls)]
+    validation_classes: list[Text]
     ignore: list[Text]
     ways: Choices[naming.Ways]
     shots: Choices[NonNegativeInt]
@@ -120,11 +123,16 @@ class Naming(naming.NamingJob):
     cards: Annotated[int, Field(ge=0, le=100)]
 
     @model_validator(mode="after")
-    def _has_names_for_all_ways(self) -> Self:
+    def _gives_episodes(self) -> Self:
         if len({name.lower() for name in self.names}) != len(self.names):
             raise ValueError("`names` has one name twice")
         if len(self.names) < max(self.ways):
             raise ValueError(f"{max(self.ways)} ways need as many `names`")
+        for name, entry in self.datasets.items():
+            if entry.images_per_class and entry.images_per_class <= max(self.shots):
+                raise ValueError(f"the images_per_class of {name} must be above the most `shots`")
+            if entry.images and entry.split != "all":
+                raise ValueError(f"{name} has `images`, and only COCO's classes have a `split`")
         return self
 
 

@@ -110,7 +110,9 @@ class MetaVL(Study[MetaVLConfig]):
             "meta_trained": self.meta_trained_here(),
             "headline_shots": self.conditions.headline_shots,
             "scorer": self.config.scorer,
-            "deviations": deviations(self.config, self.featured, job, "fastest" in precisions),
+            "deviations": deviations(
+                self.config, self.featured, job, bool(precisions - {"auto", "fp32"})
+            ),
         }
 
     def departures(self) -> list[Json]:

@@ -62,8 +62,9 @@ def page_job(chapters: Sequence[Chapter], absent: Sequence[Chapter] = ()) -> Pla
 class ReportJobs:
     def __init__(self, workspace: Workspace, chapters: Mapping[str, Chapter]) -> None:
         self._chapters, self._published = chapters, workspace.published / "tables.csv"
-        self.reported = [
-            chapter
+        # Of the chapters in the report.
+        self.names = [
+            chapter.name
             for paper in workspace.config.papers
             for chapter in chapters.values()
             if chapter.study.name == paper and chapter.in_report
@@ -84,10 +85,10 @@ class ReportJobs:
 
     @stage(draws=True)
     def compare(self) -> PlannedJob:
-        job = _with_all_tables(self.reported)
+        job = _with_all_tables([self._chapters[name] for name in self.names])
         options = job.options | {"published": str(self._published)}
         return replace(job, options=options, sources=[*job.sources, self._published])
 
     @stage(draws=True)
     def write_report(self) -> PlannedJob:
-        return page_job(self.reported, self._absent)
+        return page_job([self._chapters[name] for name in self.names], self._absent)

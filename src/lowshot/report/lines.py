@@ -36,5 +36,7 @@ def draw_lines(axes: Axes, series: Sequence[tuple[str, Mapping[int, Estimate | N
             axes.vlines(x, low, high, color=colour, linewidth=0.7, alpha=0.7)
             axes.plot(x, y, line, color=colour, mfc=fill, markersize=4, label=in_legend(label))
     counts = sorted({count for _, estimates in series for count in estimates})
+    if not counts:
+        return
     margin = max(0.3, _SPREAD * (len(series) + 2) / 2)
     axes.set(xticks=counts, xlim=(counts[0] - margin, counts[-1] + margin))

@@ -2,15 +2,16 @@ import json
 import shutil
 
 import pytest
-from configs import PAPER
+from configs import PAPER, ROOT
 from PIL import Image
 from tiny_models import write_classes
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.job import Job
 from lowshot.core.parquet import read_table, write_rows
-from lowshot.metavl.naming.prepare_classes import in_split, prepare_classes, sole_classes
+from lowshot.metavl.naming.prepare_classes import ClassWords, prepare_classes
 from lowshot.metavl.naming.settings import ClassesJob
+from lowshot.pipeline.plan import Plan
 
 NAMING = PAPER.metavl.naming
 COCO = {"year": 2014, "classes": NAMING.classes, "ignore": NAMING.ignore}
@@ -18,6 +19,7 @@ COCO = {"year": 2014, "classes": NAMING.classes, "ignore": NAMING.ignore}
 
 def settings(source="folders", **changes):
     usual = {"year": None, "classes": {}, "ignore": [], "fewest_images": 2, "seed": 0}
+    usual |= {"left_out": [], "images_per_class": None}
     return ClassesJob(source=source, **usual | changes)
 
 
@@ -33,21 +35,26 @@ def prepared(root, trained_on=("0",), **changes):
 @pytest.mark.parametrize(
     ("captions", "expected"),
     [
-        (["Two BUSES.", "A bus stop"], "bus"),
-        (["A kitten in a carton"], "cat"),
-        (["A cat", "on a bed"], None),
-        (["A hot dog on a bench"], "bench"),
-        (["Teddy bears"], None),
-        (["It is hot", "dog days"], "dog"),
+        (["Two BUSES.", "A bus stop"], ["bus"]),
+        (["A kitten in a carton"], ["cat"]),
+        (["A cat", "on a bed"], ["bed", "cat"]),
+        (["A hot dog on a bench"], ["bench"]),
+        (["Teddy bears under blue skies"], []),
+        (["It is hot", "dog days"], ["dog"]),
     ],
 )
-def test_an_image_has_the_one_class_that_its_captions_name(captions, expected):
-    assert sole_classes({"1": captions}, settings("captions", **COCO)).get("1") == expected
+def test_captions_name_classes_by_whole_words(captions, expected):
+    assert ClassWords(settings("captions", **COCO)).named_in(*captions) == expected
 
 
-def test_validation_and_test_classes_are_apart():
-    validation, test = (in_split([*NAMING.classes], split) for split in ("validation", "test"))
-    assert (len(validation), len(test), len({*validation, *test})) == (13, 28, 41)
+def test_validation_and_test_classes_are_apart_whatever_class_is_added(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    naming = {"classes": {"apple": []}, "datasets": {"tuning": {"split": "validation"}}}
+    jobs = Plan({"metavl": {"naming": naming}}, ROOT).studies["metavl"].naming
+    validation, test = (
+        jobs.prepare_classes(n).settings["classes"]["left_out"] for n in jobs.datasets
+    )
+    assert (len(validation), len(test), len({*validation, *test})) == (13, 29, 42)
 
 
 @pytest.mark.parametrize(("source", "kind"), [("captions", "cat"), ("instances", "phone")])
@@ -62,6 +69,7 @@ def test_cocos_classes_leave_out_trained_images_and_small_classes(tmp_path, sour
     for n in range(5):
         Image.new("RGB", (8, 8)).save(root / f"COCO_val2014_{n:012}.jpg")
     assert prepared(root, source=source, **COCO) == dict.fromkeys("123", kind)
+    assert prepared(root, source=source, left_out=[kind], **COCO) == {}
 
 
 @pytest.fixture
@@ -91,7 +99,10 @@ def test_a_folder_of_folders_is_read_as_people_save_it(root):
             "same image, in two classes",
         ),
         (lambda r: (r / "é 2/0.png").rename(r / "0.png"), "in no class's folder"),
-        (lambda r: shutil.move(r / "é 2", r / "train/é 2"), "train is a split"),
+        (
+            lambda r: [write_classes(r / n) for n in ("Training", "seg_test")],
+            "splits Training, seg",
+        ),
         (lambda r: (r / "é 2/phone.HEIC").write_text("?"), "phone.HEIC is not readable"),
     ],
 )

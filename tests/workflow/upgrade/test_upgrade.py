@@ -140,7 +140,10 @@ def test_a_released_checkpoint_resumes_even_after_a_slip(released, golden_inputs
     new.snakemake(*RECORDS)
     for job in TRAININGS:
         assert "Resuming after step 2" in (new.folder / RUN / "logs" / f"{job}.log").read_text()
-    assert problems(numbers_of(new.folder), ["meta_train", "align", "train_classifier"]) == {}
+    stored, found = read_stored(), numbers_of(new.folder)
+    for stage in ("meta_train", "align", "train_classifier"):
+        files = {name: stored[stage]["files"][name] for name in found[stage]["files"]}
+        assert not [*differences({"files": files}, found[stage])]
     assert read_json(new.folder / RECORDS[0])["version"] != "0.1.0"
 
 

@@ -7,6 +7,7 @@ from lowshot.core.digests import sha256
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import read_json
 from lowshot.core.runs import Run
+from lowshot.core.settings import Precision
 from lowshot.metavl.settings import PredictJob
 
 INDEX = "lowshot.json"
@@ -23,14 +24,16 @@ PLACES = {
 class ModelParts:
     files: dict[str, Path]  # by the keys of PLACES; only `meta_trained` may be absent
     predict: PredictJob  # the prompt and decoding with which its run asked it
+    precision: Precision
 
 
-def _predict_settings(run: Run, model: str) -> PredictJob:
+def _as_asked(run: Run, model: str) -> tuple[PredictJob, Precision]:
     records = [*map(read_json, (run.folder / "predict" / model).glob("*/standard/record.json"))]
     if not records:
         raise LowshotError(f"{run.folder} has no predictions of {model}. Finish the run first.")
     # A dataset that the config has dropped leaves an older record behind.
-    return PredictJob(**max(records, key=lambda record: record["finished"])["settings"])
+    last = max(records, key=lambda record: record["finished"])
+    return PredictJob(**last["settings"]), "fastest" if "bf16" in last["device"] else "auto"
 
 
 def _changed(path: Path, model: str) -> LowshotError:
@@ -52,7 +55,7 @@ def parts_in_run(run: Run, model: str) -> ModelParts:
                 raise LowshotError(f"{model} needs {path}. Copy it here, or run the workflow.")
             if sha256(path) != checksum:
                 raise _changed(path, model)
-    return ModelParts(files, _predict_settings(run, model))
+    return ModelParts(files, *_as_asked(run, model))
 
 
 def is_export(folder: Path) -> bool:
@@ -67,4 +70,4 @@ def parts_in_export(folder: Path) -> ModelParts:
         if not (path := folder / name).is_file() or sha256(path) != checksum:
             raise LowshotError(f"{path} is missing or damaged. Copy the whole folder again.")
     files = {part: folder / place for part, place in PLACES.items() if place in index["files"]}
-    return ModelParts(files, PredictJob(**index["predict"]))
+    return ModelParts(files, PredictJob(**index["predict"]), index["precision"])

@@ -56,7 +56,7 @@ class TrainedModel:
     def __init__(self, parts: ModelParts, device: str | None = None) -> None:
         """By default on a GPU, if there is one."""
         on = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self._compute, self._settings = Compute(on, dtype_for("auto", on)), parts.predict
+        self._compute, self._settings = Compute(on, dtype_for(parts.precision, on)), parts.predict
         inputs = {part: [file] for part, file in parts.files.items()}
         job = Job("predict", {}, "", inputs, {}, options={"images": "."})
         self._model, self._images = load_aligned(job, self._compute), _GivenImages()

@@ -12,7 +12,7 @@ from lowshot.data import names
 from lowshot.metavl.config import CAPTIONS
 from lowshot.metavl.naming.prepare_classes import folder_images
 from lowshot.metavl.naming.report.results import NamingResults
-from lowshot.metavl.naming.settings import ClassDraw, NamingJob
+from lowshot.metavl.naming.settings import NamingJob
 from lowshot.metavl.settings import EncoderSettings
 from lowshot.pipeline.chapter import Chapter
 from lowshot.pipeline.entries import labelled, narrowed, plain
@@ -82,11 +82,15 @@ class NamingJobs:
     @stage(protected=True)
     def prepare_classes(self, dataset: str) -> PlannedJob:
         config, entry, own = self._config, self._config.datasets[dataset], self.is_own(dataset)
-        settings = plain(narrowed(entry, ClassDraw)) | {
+        held_out = {*config.validation_classes}
+        others = {"test": held_out, "validation": config.classes.keys() - held_out}
+        settings = {
             "source": "folders" if own else entry.source,
             "year": None if own else self._metavl.config.captions.year,
             "classes": {} if own else config.classes,
             "ignore": [] if own else config.ignore,
+            "left_out": sorted(others.get(entry.split, [])),
+            "images_per_class": entry.images_per_class,
             "fewest_images": max(config.shots) + 1,
             "seed": config.seed,
         }

@@ -32,6 +32,8 @@ from lowshot.training.devices import Compute
 from lowshot.training.loop import chunks, with_following
 
 _log = logging.getLogger(__name__)
+# Longer prompts get fewer rows, since ranking holds each row's cache up to three times.
+_USUAL_POSITIONS = 320
 
 
 def likeliest(
@@ -74,7 +76,7 @@ class Namer:
     ) -> None:
         self._model, self._tokenizer, self._settings = model.language_model, tokenizer, settings
         self._encode, self._images = cache(tokenizer.encode), images
-        self._rows = 1 if self._model.minds_padding else batch_size
+        self._batch_size = 1 if self._model.minds_padding else batch_size
         self._tokens: dict[str, Tensor] = {}
         names = [row["image"] for row in images]
         for batch, following in with_following(chunks(names, batch_size)):
@@ -100,17 +102,17 @@ class Namer:
             pieces += [self._query(row, condition), self._words(f" {name}{ending}")]
         return torch.cat(pieces)
 
-    def _fits(self, episode: NamingEpisode, shots: int, condition: str) -> bool:
+    def _length(self, episode: NamingEpisode, shots: int, condition: str) -> int:
         shown = self._shots(episode.shots[: shots * len(episode.names)], condition)
         query = max(len(self._query(row, condition)) for row in episode.queries)
         option = max(len(self._option(name)) for name in episode.names)
-        return len(shown) + query + option <= self._model.context
+        return len(shown) + query + option
 
     def _asked(
-        self, batch: Sequence[NamingEpisode], shown: KVCache, shots: int, condition: str
+        self, batch: Sequence[NamingEpisode], shown: KVCache, shots: int, condition: str, size: int
     ) -> Iterator[NamingAnswer]:
         ways = len(batch[0].names)
-        for part in chunks([*product(range(len(batch)), range(ways))], self._rows):
+        for part in chunks([*product(range(len(batch)), range(ways))], size):
             rows = [row for row, _ in part]
             queries = [self._query(batch[row].queries[kind], condition) for row, kind in part]
             options = [[*map(self._option, batch[row].names)] for row in rows]
@@ -138,19 +140,22 @@ class Namer:
 
     def answers(self, ways: int, condition: str) -> Iterator[NamingAnswer]:
         """At every shot count that fits the context. Fewer shots are the start of more."""
-        drawn, wanted = (
-            [*episodes(self._images, ways, condition, self._settings)],
-            self._settings.shots,
-        )
-        counts = [n for n in wanted if all(self._fits(each, n, condition) for each in drawn)]
-        if counts != wanted:
+        if not (drawn := [*episodes(self._images, ways, condition, self._settings)]):
+            return
+        lengths = {
+            n: max(self._length(e, n, condition) for e in drawn) for n in self._settings.shots
+        }
+        counts = [shots for shots, length in lengths.items() if length <= self._model.context]
+        if counts != self._settings.shots:
             _log.info("%d-way, %s: only %s shots fit the context", ways, condition, counts)
-        for batch in chunks(drawn, max(1, self._rows // ways)):
+        longest = max([_USUAL_POSITIONS, *(lengths[shots] for shots in counts)])
+        size = max(1, self._batch_size * _USUAL_POSITIONS // longest)
+        for batch in chunks(drawn, max(1, size // ways)):
             shown, read = KVCache(self._model, len(batch)), 0
             for shots in counts:
                 further = slice(read * ways, shots * ways)
                 shown.extend([self._shots(each.shots[further], condition) for each in batch])
-                yield from self._asked(batch, shown, read := shots, condition)
+                yield from self._asked(batch, shown, read := shots, condition, size)
 
 
 @torch.no_grad()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -24,6 +24,9 @@ from lowshot.metavl.naming.settings import ClassesJob
 # Photographs that Pillow has no reader for. They are refused, and not passed over.
 _OTHER_PHOTOGRAPHS = (".heic", ".heif", ".jxl", ".dng")
 _NOT_PHOTOGRAPHS = (".pdf", ".h5", ".hdf", ".mpg", ".mpeg", ".ps", ".eps", ".ico")
+_SPLIT = re.compile(
+    r"(?<![a-z])(train|test|val|eval|dev)(ing|id|idation|uation|set)?(?![a-z])", re.I
+)
 
 
 def _any_of(words: list[str]) -> re.Pattern[str]:
@@ -31,15 +34,15 @@ def _any_of(words: list[str]) -> re.Pattern[str]:
     return re.compile(rf"\b({'|'.join(map(re.escape, words))})(e?s)?\b", re.IGNORECASE)
 
 
-def sole_classes(texts: Mapping[str, list[str]], settings: ClassesJob) -> dict[str, str]:
-    """The class of each image whose texts name one class and no other."""
-    patterns = {kind: _any_of([kind, *words]) for kind, words in settings.classes.items()}
-    ignored, found = _any_of(settings.ignore), {}
-    for image, each in texts.items():
-        text = ignored.sub(" ", ". ".join(each)) if settings.ignore else ". ".join(each)
-        if len(named := [kind for kind, words in patterns.items() if words.search(text)]) == 1:
-            found[image] = named[0]
-    return found
+class ClassWords:
+    def __init__(self, settings: ClassesJob) -> None:
+        self._patterns = {kind: _any_of([kind, *words]) for kind, words in settings.classes.items()}
+        self._ignored = _any_of(settings.ignore) if settings.ignore else None
+
+    def named_in(self, *texts: str) -> list[str]:
+        text = ". ".join(texts)
+        text = self._ignored.sub(" ", text) if self._ignored else text
+        return [kind for kind, words in self._patterns.items() if words.search(text)]
 
 
 def _instances(folder: DatasetFolder, year: int) -> dict[str, list[str]]:
@@ -57,9 +60,12 @@ def _of_coco(settings: ClassesJob, root: Path, trained_on: Container[str]) -> It
     folder, year = DatasetFolder(root), cast(int, settings.year)
     captions = read_captions(folder.require(caption_names("val", year)))
     texts = _instances(folder, year) if settings.source == "instances" else captions
-    for image, kind in sorted(sole_classes(texts, settings).items()):
-        if image in captions and image not in trained_on:
-            yield {"image": image, "kind": kind, "text": captions[image][0].strip()}
+    words = ClassWords(settings)
+    for image in sorted(texts.keys() & captions.keys()):
+        if image not in trained_on and len(kinds := words.named_in(*texts[image])) == 1:
+            telling = (text for text in captions[image] if kinds[0] in words.named_in(text))
+            text = next(telling, captions[image][0]).strip()
+            yield {"image": image, "kind": kinds[0], "text": text}
 
 
 def folder_images(root: Path) -> list[Path]:
@@ -67,18 +73,25 @@ def folder_images(root: Path) -> list[Path]:
     return [file for file in DatasetFolder(root).files if file.suffix.lower() in suffixes]
 
 
+def _refuse_splits(root: Path, paths: Sequence[tuple[str, ...]]) -> None:
+    """One class may be called “train”. Two such names, above further folders, are splits."""
+    nested = sorted({parts[0] for parts in paths if len(parts) > 2})
+    if len(splits := [*filter(_SPLIT.search, nested)]) > 1:
+        raise LowshotError(
+            f"{root} holds the splits {', '.join(splits)}, which would be taken for classes. Give "
+            f"one of them as `images`, such as {root / splits[0]}."
+        )
+
+
 def _of_folders(root: Path) -> Iterator[ClassImage]:
     """A copy of an image counts once, or it could be its own shot."""
     first_with: dict[str, Path] = {}
-    for file in folder_images(root):
+    files = folder_images(root)
+    _refuse_splits(root, [file.relative_to(root).parts for file in files])
+    for file in files:
         path = file.relative_to(root)
         if len(path.parts) == 1:
             raise LowshotError(f"{file} is in no class's folder. Move it into one, or away.")
-        if len(path.parts) > 2 and path.parts[0].lower() in ("train", "val", "valid", "test"):
-            raise LowshotError(
-                f"{root / path.parts[0]} is a split, and would be taken for a class. Give it, or "
-                "another folder that holds the classes' folders, as `images`."
-            )
         first = first_with.setdefault(sha256(file), path)
         if first.parts[0] != path.parts[0]:
             raise LowshotError(f"{root / first} and {file} are the same image, in two classes.")
@@ -100,12 +113,6 @@ def _require_enough(root: Path, classes: Mapping[str, list[ClassImage]], fewest:
         )
 
 
-def in_split(kinds: list[str], split: str) -> list[str]:
-    """Every third class is for choosing a recipe, and the others are for reporting it."""
-    held_out = sorted(kinds)[2::3]
-    return [k for k in sorted(kinds) if split == "all" or (k in held_out) == (split != "test")]
-
-
 def prepare_classes(settings: ClassesJob, job: Job) -> None:
     root, classes = job.folder("images"), defaultdict(list)
     if settings.source == "folders":
@@ -119,7 +126,7 @@ def prepare_classes(settings: ClassesJob, job: Job) -> None:
         _require_enough(root, classes, settings.fewest_images)
     rows = [
         row
-        for kind in in_split([*(settings.classes or classes)], settings.split)
+        for kind in sorted(classes.keys() - {*settings.left_out})
         if len(classes[kind]) >= settings.fewest_images
         for row in shuffled(classes[kind], settings.images_per_class, settings.seed, "class", kind)
     ]

@@ -11,16 +11,13 @@ __fingerprinted__ = False
 Ways = Annotated[int, Field(ge=2)]
 
 
-class ClassDraw(Settings):
-    split: Literal["test", "validation", "all"] = "all"
-    images_per_class: Annotated[int, Field(ge=2)] | None = 30
-
-
-class ClassesJob(ClassDraw):
+class ClassesJob(Settings):
     source: Literal["captions", "instances", "folders"]
     year: int | None  # of COCO
     classes: dict[str, list[str]]  # each one's further words
     ignore: list[str]
+    left_out: list[str]  # the other split's classes
+    images_per_class: PositiveInt | None
     fewest_images: PositiveInt
     seed: Seed
 

@@ -47,10 +47,16 @@ def longest_prompt(
 
 def check_prompts(settings: CheckPromptsJob, job: Job) -> None:
     folders = [manifest.parent for manifest in job.inputs["language_models"]]
-    language_models = {
-        name: (cache(Tokenizer(folder).encode), load_language_model(folder, torch.bfloat16).context)
-        for name, folder in zip(settings.language_models, folders, strict=True)
+    loaded = {
+        folder: (
+            cache(Tokenizer(folder).encode),
+            load_language_model(folder, torch.bfloat16).context,
+        )
+        for folder in dict.fromkeys(folders)
     }
+    language_models = dict(
+        zip(settings.language_models, map(loaded.__getitem__, folders), strict=True)
+    )
     image_tokens = {
         name: load_encoder(manifest.parent, encoder).output_shape()[0]
         for (name, encoder), manifest in zip(settings.encoders, job.inputs["encoders"], strict=True)

@@ -50,8 +50,11 @@ class ChatModel:
     @torch.no_grad()
     def answer(self, question: Shown, shots: Sequence[Shown], images: ImageStore) -> str:
         turns = messages(question, shots, self._settings.instruction)
+        text = self._processor.apply_chat_template(turns, add_generation_prompt=True)
+        start = self._processor.tokenizer.bos_token  # some templates write it themselves
         inputs = self._processor(
-            text=[self._processor.apply_chat_template(turns, add_generation_prompt=True)],
+            text=[text],
+            add_special_tokens=not (start and text.startswith(start)),
             images=[[images.load(row["image"]) for row in [*shots, question]]],
             return_tensors="pt",
         ).to(self._model.device, self._model.dtype)

@@ -104,5 +104,5 @@ def deviations(config: MetaVLConfig, model: str, job: AlignJob, bf16_on_cpu: boo
         *_evaluation(config),
     ]
     if bf16_on_cpu:
-        rows.append(("Precision", "", "fp16 in meta-training", "bf16, on a CPU too"))
+        rows.append(("Precision", "", "fp16 in meta-training", "bf16, also on a CPU that has it"))
     return departing(rows)

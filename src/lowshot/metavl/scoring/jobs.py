@@ -43,7 +43,7 @@ class ScoringJobs:
             shots=self.conditions.headline_shots,
             scorer=self.config.scorer,
             margins=plain(self.config.margins),
-            trainings=self.trainings,
+            **({"trainings": self.trainings} if self.config.repeats.seeds > 1 else {}),
         )
 
     @stage()

@@ -21,8 +21,9 @@ CONDITION_LABELS = {
     TEXT: "Text for images",
 }
 NO_EPISODES = (
-    "Not run: fewer than two classes have enough images. List your data's classes in "
-    "metavl.naming.classes, or add a folder of folders to metavl.naming.datasets."
+    "Not run: fewer than two classes have enough images, or no episode fits the context. "
+    "List your data's classes in metavl.naming.classes, or add a folder of folders to "
+    "metavl.naming.datasets."
 )
 
 
@@ -42,12 +43,11 @@ class NamingResults(Results):
 
     def tasks(self) -> list[tuple[Labelled, int]]:
         """Each dataset and number of ways that has episodes."""
+        standard = [cell for cell in self.found["cells"] if cell["condition"] == STANDARD]
         return [
             (dataset, ways)
             for dataset in self.presentation.datasets
-            for ways in sorted(
-                {c["ways"] for c in self.found["cells"] if c["dataset"] == dataset.key}
-            )
+            for ways in sorted({c["ways"] for c in standard if c["dataset"] == dataset.key})
         ]
 
     def by_shots(

@@ -12,7 +12,7 @@ _CLAIMS = {
     "meta_training_helps": ("Meta-training helps to learn from shots", "MetaVL - Frozen_A"),
 }
 _INTERVALS = (
-    "In brackets: 95% t-intervals over groups of episodes, no two of which share an image. With "
+    "In brackets: 95% t-intervals over groups of episodes, each with images of its own. With "
     "several training seeds, they also cover the luck of training."
 )
 

@@ -1,4 +1,4 @@
-"""The two training stages, each on an example from the run's first step."""
+"""The two training stages, each on an example of the run's data."""
 
 from matplotlib.figure import Figure
 
@@ -83,7 +83,7 @@ def _alignment(sheet: Sheet, top: float, caption: Json, alignment: Json) -> floa
 @report_figure(
     "Figure 1. The two trainings",
     "Meta-training on text, then alignment on captions with the language model frozen. Each is "
-    "shown on an example from this run's first step.",
+    "shown on an example of this run's data, with its true labels.",
     section="paper",
 )
 def figure1(results: MetaVLResults) -> Figure:
