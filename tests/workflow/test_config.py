@@ -45,8 +45,10 @@ def test_the_default_config_plans_both_papers_in_full(tmp_path):
         "train_classifier": 4 * 30 * 3,
         "fit_curves": 4,
         "fit_published": 4,
-        "table": 24,
-        "figure": 15,
+        **dict.fromkeys(["prepare_classes", "score_naming", "pick_episodes"], 1),
+        "name_images": 6,
+        "table": 26,
+        "figure": 17,
         "compare": 1,
         "write_report": 1,
     }
@@ -125,7 +127,7 @@ def test_the_small_config_says_what_it_would_download():
     small = yaml.safe_load((ROOT / "config" / "small.yaml").read_text())
     notice = Plan(small, ROOT).download_notice()
     assert "44.0 GB, and 54 files of unknown size" in notice
-    assert "distilbert/distilgpt2" in notice
+    assert "timm/ViT-B-16-SigLIP" in notice
 
 
 def test_the_small_config_finds_all_its_data_in_the_samples(shared):

@@ -217,7 +217,7 @@ def test_snakemakes_own_report_has_captions_and_categories(run, browser, tmp_pat
         expect(page.get_by_text(category, exact=True).first).to_be_visible()
     shown = page.evaluate("Object.values(results)")
     captions = {result["name"]: result["caption"] for result in shown}
-    assert len(captions) == 24 + 15 + 2
+    assert len(captions) == 26 + 17 + 2
     assert "best constant answer" in captions["metavl_figure4.png"]
     assert "3-shot accuracy" in captions["metavl_table1.csv"]
     assert "<i>" not in captions["metavl_table1.csv"]

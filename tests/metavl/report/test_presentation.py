@@ -16,6 +16,7 @@ def results(questions=5000, paper_settings=True, generated_data=False, official=
         "paper_settings": paper_settings,
         "datasets": [{"key": "vqa", "label": "VQA"}],
         "models": [{"key": "metavl", "label": "MetaVL"}],
+        "released": [],
         "featured_model": "metavl",
         "meta_trained": [],
         "headline_shots": shots,

@@ -70,7 +70,7 @@ def test_the_loss_covers_the_last_output_only_and_weighs_episodes_equally(tiny):
         model.network(
             torch.tensor([context + output]), labels=torch.tensor([[-100] * len(context) + output])
         ).loss
-        for context, output in batch
+        for context, output, _ in batch
     )
     objective = EpisodeObjective(model, None)
     torch.testing.assert_close(objective.summed_loss(batch), expected)
@@ -97,7 +97,7 @@ def test_a_model_that_is_not_a_language_model_is_refused(tiny):
 )
 def test_metaicls_cuts(task, given_length, output_length, kept):
     rows = [row("x" * given_length, "y" * output_length, task, has_options=False)]
-    assert (*map(len, episodes(rows, demonstrations=0).episode(0)),) == kept
+    assert (*map(len, episodes(rows, demonstrations=0).episode(0)[:2]),) == kept
 
 
 @pytest.mark.parametrize(("sampling", "share"), [("by_size", 0.1), ("uniform", 0.5)])
