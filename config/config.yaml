@@ -132,7 +132,8 @@ metavl:
     seed: 0
 
   # Trains these models (null: Frozen_A and MetaVL) under this many seeds, for the verdicts.
-  repeats: {seeds: 1, models: null}
+  # With `questions: false` the repeats are tested at naming alone.
+  repeats: {seeds: 1, models: null, questions: true}
 
   # Further keys: test_questions and train_questions (a seeded draw; null takes all) and seed.
   # `subset` is the authors' list of 5,000 test questions; null draws from the whole split.

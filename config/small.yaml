@@ -10,9 +10,10 @@ metavl:
     true_labels: openai-community/gpt2 # meta-trained in the paper's way, below
   encoders:
     main: {source: timm/ViT-B-16-SigLIP, image_size: 224, pooled: true, trainable: false}
-  # The paper's six models take the recipe below. These two keep the paper's way instead: true
+  # The paper's models take the recipe below. These two keep the paper's way instead: true
   # labels in meta-training, and a prefix that captions alone train.
   models:
+    frozen_a_adapters: null # no claim needs it
     frozen_a_paper:
       label: Frozen_A, the paper's way
       shots: [3]
@@ -26,7 +27,7 @@ metavl:
       language_model: true_labels
       shots: [3]
       align: *caption_loss_alone
-  repeats: {seeds: 3}
+  repeats: {seeds: 3, questions: false}
   task_sets:
     hr_to_lr:
       rows_per_task: 2000

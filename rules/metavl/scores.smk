@@ -49,7 +49,9 @@ rule score_floors:
 
 rule weigh_claims:
     input:
-        scored=expand(rules.score.output.scored, model=metavl.trained),
+        scored=expand(
+            rules.score.output.scored, model=flatten(metavl.scoring.trainings or metavl.models)
+        ),
     output:
         claims=f"{RUN}/weigh_claims/claims.json",
         record=f"{RUN}/weigh_claims/record.json",

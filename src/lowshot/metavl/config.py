@@ -146,6 +146,7 @@ class ReleasedEntry(metavl.ReleasedModel):
 class Repeats(Settings):
     seeds: Annotated[int, Field(ge=1, le=20)]
     models: Choices[Name] | None
+    questions: bool
 
 
 class TextCheck(Settings):

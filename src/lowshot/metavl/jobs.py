@@ -72,7 +72,9 @@ class MetaVL(Study[MetaVLConfig]):
         }
         self.data = MetaVLData(self.config, workspace.origins)
         self.conditions = Conditions(self.config)
-        self.scoring = ScoringJobs(self.config, self.data, self.conditions, self.trainings)
+        repeats = self.config.repeats
+        asked = self.trainings if repeats.questions and repeats.seeds > 1 else []
+        self.scoring = ScoringJobs(self.config, self.data, self.conditions, asked)
         self.naming, self.released = NamingJobs(self), ReleasedJobs(self)
         self.evidence = EvidenceJobs(self)
 

@@ -16,7 +16,7 @@ class ScoringJobs:
     config: MetaVLConfig
     data: MetaVLData
     conditions: Conditions
-    trainings: list[list[str]]  # each model, and its repeats after it
+    trainings: list[list[str]]  # each model and its repeats; empty if no repeat is asked
 
     @property
     def datasets(self) -> list[str]:
@@ -43,7 +43,7 @@ class ScoringJobs:
             shots=self.conditions.headline_shots,
             scorer=self.config.scorer,
             margins=plain(self.config.margins),
-            **({"trainings": self.trainings} if self.config.repeats.seeds > 1 else {}),
+            **({"trainings": self.trainings} if self.trainings else {}),
         )
 
     @stage()
