@@ -1,4 +1,4 @@
-# Real data and small pretrained models: about two hours on two cores.
+# Real data and small pretrained models: under two hours on two cores that have bf16.
 # Without data_root, this downloads the official archives (see docs/data.md).
 
 run: small
@@ -128,6 +128,6 @@ compute:
     {precision: fastest, gpus: 1, threads: 1, mem_mb: 6000, runtime: 60, device_batch_size: 6}
   encode_images: {precision: fastest, threads: 1, mem_mb: 2500, runtime: 60, device_batch_size: 32}
   align: {precision: fastest, gpus: 1, threads: 1, mem_mb: 5000, runtime: 30, device_batch_size: 16}
-  predict: {precision: fastest, threads: 1, mem_mb: 6000, runtime: 60, device_batch_size: 64}
+  predict: {precision: fastest, threads: 1, mem_mb: 10000, runtime: 60, device_batch_size: 64}
   eval_text: {precision: fastest, threads: 1, mem_mb: 3000, runtime: 30, device_batch_size: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}
