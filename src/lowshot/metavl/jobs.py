@@ -60,6 +60,7 @@ class MetaVL(Study[MetaVLConfig]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.models, self.datasets = [*self.config.models], [*self.config.datasets]
+        self.model_labels = labelled(self.config.models)
         self.config, self.trainings = with_repeats(self.config)
         self.trained = [name for each in self.trainings for name in each]  # with the repeats
         # The model whose predictions the figures show.
@@ -106,7 +107,7 @@ class MetaVL(Study[MetaVLConfig]):
         precisions = {getattr(compute, key).precision or compute.precision for key in self.budgets}
         return {
             "datasets": labelled(self.config.datasets),
-            "models": labelled({name: self.config.models[name] for name in self.models}),
+            "models": self.model_labels,
             "released": labelled(self.config.released),
             "featured_model": self.featured,
             "meta_trained": self.meta_trained_here(),

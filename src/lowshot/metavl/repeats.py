@@ -5,8 +5,8 @@ from lowshot.core.streams import derive_seed
 from lowshot.metavl.config import MetaVLConfig
 
 
-def repeat_name(name: str, repeat: int) -> str:
-    return f"{name}.repeat{repeat}" if repeat else name
+def _repeat_name(name: str, repeat: int) -> str:
+    return f"{name}.repeat{repeat}"
 
 
 def _seed(first: int, repeat: int) -> dict[str, int]:
@@ -27,11 +27,11 @@ def with_repeats(config: MetaVLConfig) -> tuple[MetaVLConfig, list[list[str]]]:
         for repeat in range(1, config.repeats.seeds):
             own = base
             if entry.meta_trained and base not in config.meta_trained_from:
-                sources[own := repeat_name(base, repeat)] = sources[base]
+                sources[own := _repeat_name(base, repeat)] = sources[base]
                 overrides[own] = overrides.get(base, {}) | _seed(
                     config.meta_training(base).seed, repeat
                 )
-            trainings[name].append(new := repeat_name(name, repeat))
+            trainings[name].append(new := _repeat_name(name, repeat))
             if new in config.models or (own != base and own in config.language_models):
                 raise LowshotError(
                     f"the names {new} and {own} are those of a repeat. Choose others."

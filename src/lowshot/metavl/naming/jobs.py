@@ -47,10 +47,9 @@ class NamingJobs:
         )
 
     def _facts(self) -> Json:
-        models = self._metavl.config.models
         return {
             "datasets": labelled(self._config.datasets),
-            "models": labelled({name: models[name] for name in self._metavl.models}),
+            "models": self._metavl.model_labels,
             "featured_model": self._metavl.featured,
         }
 
