@@ -19,6 +19,7 @@ include: "rules/common.smk"
 include: "rules/report_inputs.smk"
 include: "rules/start.smk"
 include: "rules/cluster.smk"
+include: "rules/rehearsal.smk"
 include: "rules/data.smk"
 
 
@@ -45,6 +46,12 @@ rule data:
         locate_papers,
         lambda _: flatten([PREPARED_DATA.get(paper, list)() for paper in PAPERS]),
         lambda _: flatten([paper.manifests() for paper in plan.papers]),
+
+
+rule rehearse:
+    """Every costly stage of `all` for a few steps, and a table of its memory and time."""
+    input:
+        rehearsed_records,
 
 
 rule tables:

@@ -353,7 +353,8 @@ forecast:
     validation_share: 0.15 # of each subset
 
 # How jobs run. Changing these reruns nothing. Threads, memory and runtime (minutes) are requests
-# for a whole job; the device batch size is for each of its GPUs. See docs/cluster.md.
+# for a whole job, and a small job asks for less time. The device batch size is for each of its
+# GPUs. See docs/cluster.md.
 compute:
   # `auto` is bf16 on a GPU that has it, else fp32. `fastest` takes bf16 on a CPU that has it too.
   # Or bf16, or fp32. Each stage below can have a `precision` of its own.
@@ -362,6 +363,9 @@ compute:
   # A retry asks for more memory and time, up to these. Give your cluster's limits.
   max_mem_mb: null
   max_runtime: 2880
+  # `gres` asks for GPUs with --gres in place of --gpus: gpu, or a type such as gpu:a100. The
+  # partitions take the place of the profile's, for jobs with a GPU and for those without.
+  slurm: {gres: null, gpu_partition: null, cpu_partition: null}
   meta_train:
     {gpus: 4, threads: 8, mem_mb: 48000, runtime: 2880, device_batch_size: 2, gradient_checkpointing: false}
   align:
@@ -369,7 +373,7 @@ compute:
   encode_images: {threads: 4, mem_mb: 8000, runtime: 240, device_batch_size: 64}
   predict: {threads: 4, mem_mb: 40000, runtime: 240, device_batch_size: 16}
   eval_text: {threads: 4, mem_mb: 12000, runtime: 240, device_batch_size: 8}
-  # `compile` is true, false or auto (on a GPU). `jobs_per_gpu` trainings may share one GPU.
+  # Unless `compile` is false, a step on a GPU is one CUDA graph. `jobs_per_gpu` trainings may share one GPU.
   # See docs/performance.md.
   train_classifier:
     {threads: 1, mem_mb: 6000, runtime: 2880, device_batch_size: 256, compile: auto, jobs_per_gpu: 1}

@@ -3,19 +3,31 @@
 import shlex
 
 from lowshot.pipeline.resources import require_within_cap
+from lowshot.pipeline.slurm import Refusals, requeue_preempted
+
+REFUSALS = Refusals()
 
 
-def as_array_task(_):
-    """An input of each rule that may be sent as an array.
+def is_for_a_cluster():
+    # A dry run hides the executor, but for its making Snakemake use threads.
+    return not workflow.local_exec or (workflow.dryrun and workflow.execution_settings.use_threads)
 
-    The plugin wraps every task in a Snakemake that was told of the first task's job alone. That one
-    would fail unless the first task's files exist by then, and delete them if its own task failed.
-    """
-    task, first = (os.environ.get(f"SLURM_ARRAY_TASK_{name}") for name in ("ID", "MIN"))
-    if getattr(workflow.executor_settings, "array_execs", None) and task != first:
-        workflow.remote_execution_settings.immediate_submit = True  # look for no outputs
-        workflow.execution_settings.keep_incomplete = True
-    return []
+
+def submit_jobs_singly():
+    """The Slurm plugin gives every task of an array the first one's request for time, drops tasks
+    under a limit on jobs, and lets one task's failure delete another's result."""
+    settings = workflow.executor_settings
+    if getattr(settings, "array_jobs", None):
+        logger.warning("lowshot submits each job by itself. Remove `slurm-array-jobs`.")
+        settings.array_jobs = None
+
+
+def watch_slurm():
+    settings = workflow.executor_settings
+    if hasattr(settings, "requeue"):  # the Slurm plugin's
+        logger.addFilter(REFUSALS)
+        seconds = workflow.remote_execution_settings.seconds_between_status_checks
+        requeue_preempted(Path(workflow.workdir_init), 3 * seconds, logger)
 
 
 def check_cluster_python():
@@ -28,15 +40,6 @@ def check_cluster_python():
         )
 
 
-def anchor_status_command():
-    """The profile names its script from the Snakefile's folder, which --directory has left."""
-    settings = workflow.executor_settings
-    command = getattr(settings, "status_cmd", None)
-    script = os.path.join(os.path.dirname(workflow.main_snakefile), command or "")
-    if command and os.path.isfile(script) and not os.path.exists(command):
-        settings.status_cmd = shlex.quote(script)
-
-
 def check_cluster_limits(jobs):
     """`jobs` are those that need a GPU."""
     for stage in {stage_of(job.rule) for job in jobs}:
@@ -45,13 +48,6 @@ def check_cluster_limits(jobs):
                 f"lowshot: compute.{stage}.jobs_per_gpu works on one machine, and a cluster would "
                 "give these jobs no GPU. Set it to 1, or run Snakemake itself inside one allocation."
             )
-    arrays = getattr(workflow.executor_settings, "array_jobs", None) or ""
-    in_arrays = sum(arrays == "all" or job.rule.name in arrays for job in jobs)
-    if in_arrays > 1 and (gpu_cap() is not None or workflow.nodes < len(workflow.dag)):
-        sys.exit(
-            "lowshot: with job arrays, a limit on `jobs` or `gpu` makes the Slurm plugin drop jobs "
-            "and wait for ever. Lift the limit, or add --slurm-array-jobs ''."
-        )
     if gpu_cap() is not None:
         for job in jobs:
             stage = stage_of(job.rule)

@@ -1,5 +1,7 @@
 # The plan of this config, and the lookups that rules share.
 
+import os
+
 from snakemake.settings.types import DeploymentMethod
 
 try:
@@ -19,8 +21,30 @@ from lowshot.pipeline.launch import SHELL, Launcher
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, inputs_of
 from lowshot.pipeline.plan import Plan
 
+
+def asks_for_a_rehearsal():
+    if not any(word.endswith("rehearse") for word in sys.argv[1:]):
+        return False
+    from snakemake.cli import get_argument_parser
+
+    targets = get_argument_parser().parse_known_args(sys.argv[1:])[0].targets
+    return any(target.endswith("rehearse") for target in targets)
+
+
+# A rehearsal has other paths, so it must be known before the rules are read. Snakemake tells its
+# targets only after that, and to a cluster's jobs never.
+REHEARSING = "LOWSHOT_REHEARSES"
+if workflow.is_main_process:
+    os.environ[REHEARSING] = "yes" * asks_for_a_rehearsal()
+REHEARSES = bool(os.environ.get(REHEARSING))
+if REHEARSES:
+
+    envvars:
+        REHEARSING,
+
+
 USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-plan = or_exit(Plan, config, ROOT)
+plan = or_exit(Plan, config, ROOT, REHEARSES)
 if earlier_plan and earlier_plan.config != plan.config:
     sys.exit(
         "lowshot: this workflow imports lowshot with two configs, whose rules would make the same "
@@ -33,11 +57,12 @@ workflow.lowshot_launcher = launcher
 RUN, PAPERS, compute = str(plan.run), plan.config.papers, plan.config.compute
 needs, on_gpu = plan.resources.needs, plan.resources.on_gpu
 # Without --cache, a rule that may be cached would print a notice on every call.
-CACHING = workflow.workflow_settings.cache is not None
+CACHING = workflow.workflow_settings.cache is not None and not REHEARSES
 
 # Each study adds to these. By paper: a function that gives what the target `data`
-# makes. By chapter: the small JSON files that its tables and figures may read, under their names.
-PREPARED_DATA, RESULT_FILES = {}, {}
+# makes; and checks that no job waits for, so that their faults show soon and stop nothing else.
+# By chapter: the small JSON files that its tables and figures may read, under their names.
+PREPARED_DATA, EARLY_CHECKS, RESULT_FILES = {}, {}, {}
 
 
 wildcard_constraints:

@@ -6,6 +6,7 @@ rule download:
         file=f"{DOWNLOAD_FOLDER}/{{folder}}/{{file}}",
     log:
         f"{DOWNLOAD_FOLDER}/logs/{{folder}}/{{file}}.log",
+    priority: lambda w: 5 - (plan.origins.source(w.folder, w.file).bytes or 0) / 1e12  # small ones first
     localrule: True
     conda:
         "../envs/light.yaml"
@@ -22,7 +23,7 @@ rule fetch_model:
         manifest=f"{DOWNLOAD_FOLDER}/models/{{kind}}/{{name}}/manifest.json",
     log:
         f"{DOWNLOAD_FOLDER}/logs/models/{{kind}}/{{name}}.log",
-    priority: 2
+    priority: 5
     localrule: True
     conda:
         "../envs/light.yaml"
@@ -40,6 +41,7 @@ rule generate_data:
         record=f"{RUN}/records/generate_data/{{folder}}.json",
     log:
         f"{RUN}/logs/generate_data/{{folder}}.log",
+    priority: 5
     localrule: True
     conda:
         "../envs/light.yaml"

@@ -36,7 +36,7 @@ rule embed_texts:
         "../envs/models.yaml"
     threads: compute.embed_texts.threads
     resources:
-        **on_gpu(compute.embed_texts),
+        **on_gpu("embed_texts"),
     params:
         **launcher.params("embed_texts"),
     shell:
@@ -75,7 +75,7 @@ rule train_encoder:
         "../envs/models.yaml"
     threads: compute.train_encoder.threads
     resources:
-        **on_gpu(compute.train_encoder),
+        **on_gpu("train_encoder"),
     params:
         **launcher.params("train_encoder"),
     shell:
@@ -94,7 +94,7 @@ rule train_scratch:
         "../envs/models.yaml"
     threads: compute.train_scratch.threads
     resources:
-        **on_gpu(compute.train_scratch),
+        **on_gpu("train_scratch"),
     params:
         **launcher.params("train_scratch"),
     shell:

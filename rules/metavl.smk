@@ -19,6 +19,7 @@ PREPARED_DATA["metavl"] = lambda: [
     *expand(rules.prepare_classes.output.classes, dataset=naming.datasets),
     *([rules.prepare_tasks.output.tasks] if metavl.meta_trained_here() else []),
 ]
+EARLY_CHECKS["metavl"] = [str(rules.check_prompts.output.prompts)]
 RESULT_FILES["metavl"] = {
     "scores": expand(rules.score.output.scores, model=metavl.models),
     "alignments": expand(rules.align.output.metrics, model=metavl.models),

@@ -40,11 +40,16 @@ def page_inputs(*papers):
     return files
 
 
+def early_checks(papers):
+    return [file for paper in papers for file in EARLY_CHECKS.get(paper, [])] * may_read_data()
+
+
 def exhibits_of(*papers, kinds=SUFFIXES):
     """A target's input: the tables and figures of these chapters, or else of the report's, once
     the papers' data is found."""
     return lambda _: [
         *locate_papers(_),
+        *early_checks(papers or PAPERS),
         *(file for kind in kinds for file in drawn(kind, papers or plan.report.names)),
     ]
 

@@ -11,6 +11,7 @@ rule prepare_texts:
         record=f"{RUN}/prepare_texts/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/prepare_texts/{{dataset}}.log",
+    priority: 1
     conda:
         "../envs/light.yaml"
     resources:
@@ -30,6 +31,7 @@ rule tokenize_texts:
         record=f"{RUN}/tokenize_texts/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/tokenize_texts/{{dataset}}.log",
+    priority: 1
     localrule: True
     conda:
         "../envs/light.yaml"
@@ -43,7 +45,6 @@ rule tokenize_texts:
 
 rule train_classifier:
     input:
-        as_array_task,
         tokens=rules.tokenize_texts.output.tokens,
         vocabulary=rules.tokenize_texts.output.vocabulary,
     output:
@@ -56,7 +57,7 @@ rule train_classifier:
         "../envs/models.yaml"
     threads: compute.train_classifier.threads
     resources:
-        **on_gpu(compute.train_classifier),
+        **on_gpu("train_classifier"),
     params:
         **launcher.params("train_classifier"),
     shell:

@@ -1,6 +1,6 @@
 # What lowshot checks and corrects between Snakemake's reading of the workflow and its first job.
 
-import os
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
@@ -8,12 +8,13 @@ from snakemake.io import strip_wildcard_constraints
 
 from lowshot.core.planned_job import PlannedJob, job_name
 from lowshot.pipeline.failed import failure_summary
+from lowshot.pipeline.hardware import cpu_refusal, gpus_here, require_usable_gpus
+from lowshot.pipeline.outlook import cores_here
 from lowshot.reruns.records import Records
 from lowshot.reruns.staleness import stale_records
 from lowshot.pipeline.start import changed_config, finish, start, start_on_node
 from lowshot.pipeline.targets import check_target, refuse_unknown
 from lowshot.reruns.times import restore_order
-from lowshot.runner import gpus
 
 # The files that the user has forced, without those that lowshot adds.
 FORCED = set()
@@ -33,11 +34,44 @@ for name, limit in plan.resources.share_gpus(gpu_cap()).items():
     workflow.register_resource(name, limit)
 
 
-@cache
-def announce_cpu(papers):
-    if workflow.local_exec and (gpu_cap() == 0 or not any(gpu.is_real for gpu in gpus.pool())):
-        cause = "No GPU is allowed" if gpu_cap() == 0 else "No GPU is found"
-        logger.warning(plan.cpu_notice(cause, papers))
+def cores_of_the_run():
+    return workflow.resource_settings.cores or cores_here()
+
+
+def running_jobs():
+    return [job for job in workflow.dag.needrun_jobs() if stage_of(job.rule)]
+
+
+def on_gpus(jobs):
+    return [job for job in jobs if plan.resources.budget(stage_of(job.rule))]
+
+
+def check_this_machine():
+    """Before any download. A dry run only says what a real one would do."""
+    if plan.resources.on_cluster or not (jobs := on_gpus(running_jobs())):
+        return
+    if gpu_cap() == 0:
+        logger.warning("No GPU is allowed, so all jobs use the CPU.")
+    elif gpus_here():
+        if not (workflow.dryrun or USE_CONDA):
+            or_exit(require_usable_gpus, min(gpus_here(), gpu_cap()))
+    elif not (refusal := cpu_refusal(plan, [*map(planned_job, jobs)], cores_of_the_run())):
+        logger.warning("No GPU is found, so all jobs use the CPU.")
+    elif workflow.dryrun:
+        logger.warning(f"No GPU is found, so a real start would stop: {refusal}")
+    else:
+        sys.exit(f"lowshot: nothing was started. No GPU is found, and {refusal}")
+
+
+def preload_libraries(jobs):
+    """Not for a job that will use a real GPU, nor in conda's environments."""
+    if USE_CONDA or plan.resources.on_cluster:
+        return
+    with_cuda = {*on_gpus(jobs)} if gpus_here() and gpu_cap() else set()
+    for kind in ("light", "models"):
+        alike = [job for job in jobs if job.rule.conda_env.endswith(f"{kind}.yaml")]
+        stages = (stage_of(job.rule) for job in alike if job.threads == 1 and job not in with_cuda)
+        launcher.preload(kind, Counter(stages))
 
 
 def rerun_stale(stages):
@@ -53,7 +87,6 @@ def announce_papers():
         logger.warning(
             "This runs the papers. For your own labelled files, name the target `forecast`."
         )
-    announce_cpu(True)
     rerun_stale(filter(plan.is_for_papers, plan.stages))
 
 
@@ -104,39 +137,50 @@ def lift_loose_rate_limit():
         workflow.scheduler.job_rate_limiter = None
 
 
+def name_of(job):
+    return job_name(stage_of(job.rule), dict(job.wildcards.items()))
+
+
 def on_start():
     lift_loose_rate_limit()
-    running = [job for job in workflow.dag.needrun_jobs() if stage_of(job.rule)]
+    running = running_jobs()
     if not USE_CONDA and any(job.rule.conda_env.endswith("models.yaml") for job in running):
         or_exit(extras.require, "workflow", "running a model")
-    on_gpus = [job for job in running if plan.gpus(stage_of(job.rule), job.wildcards)]
-    if not workflow.local_exec:
+    if plan.resources.on_cluster:
         check_cluster_python()
-        check_cluster_limits(on_gpus)
-        anchor_status_command()
-    elif on_gpus:
-        announce_cpu(plan.is_for_papers(stage_of(on_gpus[0].rule)))
+        check_cluster_limits(on_gpus(running))
+        watch_slurm()
+    check_this_machine()
     # An importer's target may have nothing to do with lowshot.
     if any(stage_of(job.rule) for job in workflow.dag.jobs):
         or_exit(start, plan, records, [*map(planned_job, workflow.dag.jobs)])
+    preload_libraries(running)
 
 
 def on_end():
     finish(plan, map(planned_job, workflow.dag.jobs))
+    failed = [job for job in workflow.scheduler.failed if not job.is_group() and stage_of(job.rule)]
+    if REHEARSES:
+        report_rehearsal(sorted(map(name_of, failed)))
+    if failed:
+        logs = {name_of(job): Path(job.log[0]) for job in failed}
+        refusals = {name_of(job): REFUSALS.reasons.get(job.jobid) for job in failed}
+        logger.error(failure_summary(logs, refusals))
 
 
-def on_error():
-    on_end()
-    logs = {
-        job_name(stage_of(job.rule), dict(job.wildcards.items())): Path(job.log[0])
-        for job in workflow.scheduler.failed
-        if not job.is_group() and stage_of(job.rule)
-    }
-    if logs:
-        logger.error(failure_summary(logs))
+def on_jobs_found():
+    if workflow.dryrun:
+        check_this_machine()
 
 
 def on_rules_read():
+    plan.resources.on_cluster = is_for_a_cluster()
+    if plan.resources.on_cluster:
+        submit_jobs_singly()
+    elif gpu_cap() is None and gpus_here():  # or every job would start, and wait for a GPU
+        workflow.register_resource("gpu", gpus_here())
+    if REHEARSES:
+        prepare_rehearsal()
     if not may_read_data():
         leave_out_chapters_not_run()
     check_targets()
@@ -152,10 +196,12 @@ def on_rules_read():
         )
     before("_onstart", on_start)
     before("_onsuccess", on_end)
-    before("_onerror", on_error)
+    before("_onerror", on_end)
 
 
 if workflow.is_main_process and not earlier_plan:
     before("_build_dag", on_rules_read)
+    after("_build_dag", on_jobs_found)
 elif not earlier_plan:
+    plan.resources.on_cluster = True
     after("_build_dag", lambda: start_on_node(plan, map(planned_job, workflow.dag.jobs)))

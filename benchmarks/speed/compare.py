@@ -6,34 +6,47 @@ import json
 import platform
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
 import transformers
 from tabulate import tabulate
 
-from benchmarks.speed import scoring, steps, sweeps
+from benchmarks.speed import scoring, shortcuts, steps, sweeps
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.profiling import peak_gflops, products_in
 from benchmarks.speed.race import Disagreement, Race, check_warm_up, run
 from lowshot.core.files import Json, write_json, write_text
 from lowshot.training.devices import dtype_for
 
-# Name -> its race, and the ratio aimed at.
-BENCHMARKS: dict[str, tuple[Callable[[Inputs], Race], float]] = {
-    "sweep": (sweeps.sweep, 4),
+# Name -> its race, and the ratio aimed at. First against what a good engineer would write with
+# stock libraries, then against the authors' habits, and then against lowshot less one shortcut.
+BENCHMARKS: dict[str, tuple[Callable[[Inputs], Race], float | None]] = {
+    "sweep_vs_generate": (sweeps.sweep_vs_generate, 2.5),
+    "align_vs_unpadded": (partial(steps.align, good=True), 1.3),
+    "meta_train_vs_unpadded": (partial(steps.meta_train, good=True), 1.3),
+    "classifier_vs_fused": (partial(steps.classifier, good=True), 1.5),
+    "match_vs_batched": (partial(scoring.match, good=True), None),
+    "ensemble_fit_one_job": (partial(scoring.ensemble_fit, curves=6), None),
+    "sweep": (sweeps.sweep, 5),
     "sweep_shared": (sweeps.sweep_shared, 8),
-    "sweep_vs_generate": (sweeps.sweep_vs_generate, 2),
     "align": (steps.align, 3),
     "meta_train": (steps.meta_train, 2.5),
     "classifier": (steps.classifier, 2.5),
     "match": (scoring.match, 10),
     "ensemble_fit": (scoring.ensemble_fit, 100),
+    "shortcut_adam": (shortcuts.adam, 1.1),
+    "shortcut_onednn": (shortcuts.onednn, 1.1),
+    "shortcut_dropout": (shortcuts.dropout, 1.1),
+    "shortcut_cache": (shortcuts.cache, 1.1),
 }
+_ON_A_GPU = {"classifier": 5}
 
 
 def _measure(name: str, inputs: Inputs, dtype: torch.dtype, profile: bool) -> Json:
     make, target = BENCHMARKS[name]
+    target = _ON_A_GPU.get(name, target) if inputs.device.type == "cuda" else target
     inputs.dtype, exact = torch.float32, dtype == torch.float32
     if not exact:  # bf16 rounds too much for the two sides to agree
         check_warm_up(make(inputs))
@@ -49,8 +62,10 @@ def _measure(name: str, inputs: Inputs, dtype: torch.dtype, profile: bool) -> Js
 def _row(name: str, found: Json) -> Json:
     spread = "{median:.3g} ({low:.3g}-{high:.3g})".format_map
     row = {"name": name, "work": found["work"], "ratio": spread(found["ratio"])}
-    met = found["ratio"]["median"] >= found["target"]
-    row["target"] = f"{found['target']:g}, {'met' if met else 'missed'}"
+    target = found["target"]
+    row["target"] = (
+        target and f"{target:g}, {'met' if found['ratio']['median'] >= target else 'missed'}"
+    )
     for side in ("baseline", "lowshot"):
         row[f"{side} s"] = spread(found[side]["seconds"])
         row[f"{side} MB"] = found[side]["peak_mb"]

@@ -17,7 +17,7 @@ from lowshot.samplesize.curves.functions import CURVES
 from lowshot.samplesize.curves.optimizers import Points, gradient_descent
 
 _OUTPUTS, _CANDIDATES = 5_000, 3_000
-_CURVES, _STEPS, _RATE = 100, 5_000, 0.001
+_STEPS, _RATE = 5_000, 0.001
 
 
 def _parts(of: int) -> list[slice]:
@@ -25,7 +25,7 @@ def _parts(of: int) -> list[slice]:
     return [slice(start, None, of) for start in range(3)]
 
 
-def match(inputs: Inputs) -> Race:
+def match(inputs: Inputs, good: bool = False) -> Race:
     """Both on the CPU, as the rule is. Outputs are real answers, and half run on as models do."""
     random, rows = np.random.default_rng(0), read_table(inputs.questions).to_pylist()
     answers = [answer for row in rows for answer in row["answers"]]
@@ -46,17 +46,26 @@ def match(inputs: Inputs) -> Race:
         vectors[part] = embed(candidates[part])
         return [candidates[int((vectors @ embed(text)).argmax())] for text in outputs[part]]
 
+    def batched(part: slice) -> list[str]:
+        nearest = (embed(outputs[part]) @ embed(candidates).T).argmax(dim=1)
+        return [candidates[at] for at in nearest.tolist()]
+
     def ours(part: slice) -> list[str]:
         embedder._known.clear()  # or only the first round would embed anything
         return embedder.nearest(candidates, outputs)[part]
 
     def round_of(part: slice) -> Round:
         share = len(outputs[part]) / len(outputs)
-        return Round(partial(one_at_a_time, part), partial(ours, part), require_same, share)
+        return Round(
+            partial(batched if good else one_at_a_time, part),
+            partial(ours, part),
+            require_same,
+            share,
+        )
 
     embedder = Embedder(str(inputs.embedder))
     work = f"{len(outputs):,} outputs, {len({*outputs}):,} distinct"
-    rounds = [*map(round_of, _parts(of=20))]
+    rounds = [*map(round_of, [slice(None)] * 3 if good else _parts(of=20))]
     return Race(work, round_of(slice(100)), rounds)
 
 
@@ -74,10 +83,10 @@ def _autograd(pilots: Sequence[Points], steps: int) -> list[list[float]]:
     return fits
 
 
-def ensemble_fit(_: Inputs) -> Race:
+def ensemble_fit(_: Inputs, curves: int = 100) -> Race:
     """Both on the CPU, as the rule is. Each curve is a noisy power law at ten sizes."""
     random, pilots = np.random.default_rng(0), []
-    for _curve in range(_CURVES):
+    for _curve in range(curves):
         sizes = np.arange(1.0, 11) * random.integers(100, 4000)
         top, exponent = random.uniform(0.75, 0.95), random.uniform(0.2, 0.6)
         accuracies = top - 0.3 * (sizes / sizes[0]) ** -exponent + random.normal(0, 0.01, 10)
@@ -94,5 +103,5 @@ def ensemble_fit(_: Inputs) -> Race:
         )
         return Round(slow, ours, check, len(pilots[part]) / len(pilots))
 
-    rounds = [round_of(part, _STEPS) for part in _parts(of=50)]
-    return Race(f"{_CURVES} curves", round_of(slice(1), 100), rounds)
+    rounds = [round_of(part, _STEPS) for part in _parts(of=curves)]
+    return Race(f"{curves} curves", round_of(slice(1), 100), rounds)

@@ -12,12 +12,13 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from benchmarks.gpu import models
-from benchmarks.gpu.models import GPT2, PAPER, Size
+from benchmarks import paper_models
+from benchmarks.paper_models import GPT2, PAPER
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_close
 from lowshot.core.parquet import read_table
-from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel
+from lowshot.metavl.model.language_model import NO_TARGET
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.train.align import Caption, CaptionObjective, align_trainer
 from lowshot.metavl.train.episodes import Episode, Episodes
@@ -26,12 +27,12 @@ from lowshot.samplesize.classifier.objective import LabelObjective
 from lowshot.samplesize.classifier.tokenize_texts import PADDING, read_tokens
 from lowshot.samplesize.classifier.train_classifier import classifier_trainer
 from lowshot.samplesize.classifier.transformer import TransformerClassifier
+from lowshot.training.batches import chunks
 from lowshot.training.checkpoint import NEVER
 from lowshot.training.devices import Compute
-from lowshot.training.loop import Trainer, chunks, mean_loss
+from lowshot.training.loop import Trainer, mean_loss
 
-_PADDED = 1024
-_ALIGN_BATCH = 1  # of the paper's 32: each takes the baseline half a minute and 5 GB
+_AUTHORS_LENGTH = 1024  # to which they pad every sequence
 
 
 @dataclass
@@ -102,54 +103,79 @@ def _race(work: str, plain: Plain, ours: Trainer[Any], rounds: int, whole: bool 
     return Race(work, warm_up, timed)
 
 
-def _padded(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> Tensor:
-    return torch.tensor([[*row, *[value] * (_PADDED - len(row))] for row in rows], device=device)
+def _padded(rows: Sequence[Sequence[int]], value: int, length: int | None) -> Tensor:
+    length = length or max(map(len, rows))
+    return torch.tensor([[*row, *[value] * (length - len(row))] for row in rows])
 
 
-def meta_train(inputs: Inputs) -> Race:
+def meta_train(inputs: Inputs, good: bool = False) -> Race:
+    """The `good` baseline pads to its batch's longest, keeps few logits, and has fused Adam."""
     settings, folder, device = inputs.config.metavl.meta_train, inputs.language_model, inputs.device
     stock = transformers.AutoModelForCausalLM.from_pretrained(folder).to(device).train()
+    length = None if good else _AUTHORS_LENGTH
 
     def loss(part: Sequence[Episode]) -> Tensor:
-        ids = _padded([context + output for context, output, _ in part], 0, device)
+        ids = _padded([context + output for context, output, _ in part], 0, length).to(device)
         labels = [[NO_TARGET] * len(context) + output for context, output, _ in part]
-        found: Tensor = stock(ids, labels=_padded(labels, NO_TARGET, device), use_cache=False).loss
-        return found
+        targets = _padded(labels, NO_TARGET, length).to(device)
+        if not good:
+            found: Tensor = stock(ids, labels=targets, use_cache=False).loss
+            return found
+        (kept,) = (targets[:, 1:] != NO_TARGET).any(dim=0).nonzero(as_tuple=True)
+        logits, targets = (
+            stock(ids, logits_to_keep=kept, use_cache=False).logits,
+            targets[:, kept + 1],
+        )
+        losses = nn.functional.cross_entropy(
+            logits.flatten(0, 1).float(), targets.flatten(), reduction="none"
+        ).view_as(targets)
+        return (losses.sum(dim=1) / (targets != NO_TARGET).sum(dim=1)).mean()
 
-    # An episode at a time, since `labels=` weighs tokens alike and MetaICL weighs episodes alike.
-    optimizer = torch.optim.Adam(stock.parameters(), settings.learning_rate, settings.betas)
-    plain = Plain(inputs.compute(), stock, loss, optimizer, settings.clip_norm, device_batch_size=1)
-    episodes = Episodes(read_table(inputs.tasks).to_pylist(), settings, Tokenizer(folder).encode)
     compute = inputs.compute(PAPER.compute.meta_train.device_batch_size)
-    model = LanguageModel.load(folder).to(device).train()
+    # `labels=` weighs tokens alike and MetaICL weighs episodes alike, so it takes one at a time.
+    at_once = compute.execution.device_batch_size if good else 1
+    optimizer = torch.optim.Adam(
+        stock.parameters(), settings.learning_rate, settings.betas, fused=good or None
+    )
+    plain = Plain(inputs.compute(), stock, loss, optimizer, settings.clip_norm, at_once)
+    episodes = Episodes(read_table(inputs.tasks).to_pylist(), settings, Tokenizer(folder).encode)
+    model = load_language_model(folder).to(device).train()
     ours = episode_trainer(model, episodes, compute, NEVER)
     return _race(f"a step of {settings.batch_size} episodes", plain, ours, rounds=3)
 
 
-def align(inputs: Inputs) -> Race:
+def align(inputs: Inputs, good: bool = False) -> Race:
+    """The `good` baseline is as `meta_train`'s, and its convolutions are channels-last."""
     torch.manual_seed(0)
-    device, settings = (
-        inputs.device,
-        models.align_settings(Size(batch=_ALIGN_BATCH), adapters=False),
-    )
-    model: Any = models.aligned_model(GPT2, Size(), settings, inputs.images, torch.float32)
+    # Of the paper's 32: a padded caption takes a CPU half a minute and 5 GB.
+    device, settings = inputs.device, paper_models.align_settings(4 if good else 1)
+    model: Any = paper_models.aligned_model(GPT2, settings, inputs.images)
     network = model.language_model.network
     config = copy.deepcopy(network.config)
     gpt = transformers.AutoModelForCausalLM.from_config(config, attn_implementation="sdpa")
     gpt.requires_grad_(False).load_state_dict(network.state_dict())
-    resnet = copy.deepcopy(model.features.encoder.network).to(memory_format=torch.contiguous_format)
+    layout = torch.channels_last if good else torch.contiguous_format
+    resnet = copy.deepcopy(model.features.encoder.network).to(memory_format=layout)
     prefix = copy.deepcopy(model.prefix)
     stock = nn.ModuleList([gpt.eval(), resnet.eval(), prefix.train()]).to(device)
 
     def loss(batch: Sequence[Caption]) -> Tensor:
         pixels = [model.features.encoder.pixels(inputs.images.load(each.image)) for each in batch]
-        grids = resnet.stem(torch.stack(pixels).to(device))
+        grids = resnet.stem(torch.stack(pixels).to(device, memory_format=layout))
         grids = resnet.layer4(resnet.layer3(resnet.layer2(resnet.layer1(grids))))
         images = prefix(grids.flatten(2).mT)
         labels = [[NO_TARGET] * images.shape[1] + each.tokens for each in batch]
-        targets = _padded(labels, NO_TARGET, device)
+        targets = _padded(labels, NO_TARGET, None if good else _AUTHORS_LENGTH).to(device)
         words = gpt.get_input_embeddings()(targets[:, images.shape[1] :].clamp(min=0))
         embeddings = torch.cat([images, words], dim=1)
+        if good:
+            kept = words.shape[1]
+            logits = gpt(
+                inputs_embeds=embeddings[:, :-1], logits_to_keep=kept, use_cache=False
+            ).logits
+            return nn.functional.cross_entropy(
+                logits.flatten(0, 1).float(), targets[:, -kept:].flatten()
+            )
         found: Tensor = gpt(inputs_embeds=embeddings, labels=targets, use_cache=False).loss
         return found
 
@@ -161,14 +187,14 @@ def align(inputs: Inputs) -> Race:
         inputs.compute(),
         stock,
         loss,
-        torch.optim.Adam(groups, betas=settings.betas),
+        torch.optim.Adam(groups, betas=settings.betas, fused=good or None),
         settings.clip_norm,
     )
     rows = read_table(inputs.captions, "train").to_pylist()
     tokenizer = Tokenizer(inputs.language_model)
     objective = CaptionObjective(model.to(device).train(), tokenizer, rows, settings)
-    ours = align_trainer(objective, 1, inputs.compute(_ALIGN_BATCH), NEVER)
-    return _race(f"a step of {_ALIGN_BATCH} caption", plain, ours, rounds=3, whole=True)
+    ours = align_trainer(objective, 1, inputs.compute(settings.batch_size), NEVER)
+    return _race(f"a step of {settings.batch_size} caption(s)", plain, ours, rounds=3, whole=True)
 
 
 class StockClassifier(nn.Module):
@@ -191,7 +217,8 @@ class StockClassifier(nn.Module):
         return logits
 
 
-def classifier(inputs: Inputs) -> Race:
+def classifier(inputs: Inputs, good: bool = False) -> Race:
+    """The `good` baseline has fused Adam."""
     torch.manual_seed(0)
     paper, arrays, device = PAPER.samplesize, read_tokens(inputs.tokens), inputs.device
     ids, labels, training = arrays["pool_ids"], arrays["pool_labels"], paper.training
@@ -203,9 +230,8 @@ def classifier(inputs: Inputs) -> Race:
         given, right = (torch.from_numpy(each[[*rows]]).long().to(device) for each in (ids, labels))
         return nn.functional.cross_entropy(stock(given), right)
 
-    plain = Plain(
-        inputs.compute(), stock, loss, torch.optim.Adam(stock.parameters(), training.learning_rate)
-    )
+    optimizer = torch.optim.Adam(stock.parameters(), training.learning_rate, fused=good or None)
+    plain = Plain(inputs.compute(), stock, loss, optimizer)
     objective = LabelObjective(model.to(device), ids, labels, training.batch_size, seed=0)
     compute = inputs.compute(PAPER.compute.train_classifier.device_batch_size)
     ours = classifier_trainer(objective, training, compute, NEVER)

@@ -15,13 +15,13 @@ from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round, require_same
 from lowshot.metavl.model.encoders import load_encoder
 from lowshot.metavl.model.features import LiveFeatures
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.predict.generation import Decoding, answered
 from lowshot.metavl.predict.prompts import Conversation, conversation
 from lowshot.metavl.predict.shots import QuestionSet, draw_shots
-from lowshot.training.loop import chunks
+from lowshot.training.batches import chunks
 
 _SHOTS = [0, 1, 2, 3]
 _ROUNDS = 3
@@ -42,7 +42,7 @@ class Models:
         self._encoder = load_encoder(inputs.encoder, config.metavl.encoders["main"])
         self._ours = VisionLanguageModel(
             LiveFeatures(self._encoder, inputs.images, torch.get_num_threads()),
-            LanguageModel.load(inputs.language_model),
+            load_language_model(inputs.language_model),
             config.metavl.align.model_copy(update={"adapter_reduction": None}),
         )
         self._ours.to(device).eval()

@@ -5,4 +5,5 @@
 rerun-triggers: [mtime, params, input, software-env]
 rerun-incomplete: true
 show-failed-logs: true
-scheduler: greedy
+keep-going: true # a failure stops only the jobs that depend on it
+scheduler: lowshot # small jobs do not overtake one that waits for several GPUs

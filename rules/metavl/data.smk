@@ -9,7 +9,7 @@ rule prepare_tasks:
         record=f"{RUN}/prepare_tasks/record.json",
     log:
         f"{RUN}/logs/prepare_tasks.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/light.yaml"
     resources:
@@ -28,7 +28,7 @@ rule prepare_targets:
         record=f"{RUN}/prepare_targets/record.json",
     log:
         f"{RUN}/logs/prepare_targets.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/light.yaml"
     resources:
@@ -47,7 +47,7 @@ rule prepare_captions:
         record=f"{RUN}/prepare_captions/record.json",
     log:
         f"{RUN}/logs/prepare_captions.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/light.yaml"
     resources:
@@ -67,7 +67,7 @@ rule prepare_questions:
         record=f"{RUN}/prepare_questions/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/prepare_questions/{{dataset}}.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/light.yaml"
     resources:

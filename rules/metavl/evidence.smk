@@ -15,12 +15,12 @@ rule eval_text:
     log:
         f"{RUN}/logs/eval_text/{{language_model}}/{{state}}.log",
     cache: CACHING
-    priority: 3
+    priority: 4
     conda:
         "../../envs/models.yaml"
     threads: compute.eval_text.threads
     resources:
-        **on_gpu(compute.eval_text),
+        **on_gpu("eval_text"),
     params:
         **launcher.params("eval_text"),
     shell:
@@ -90,4 +90,5 @@ rule evidence:
     """MetaVL under controls, further seeds, selectors and prompts; and the text tasks."""
     input:
         exhibits_of("evidence"),
+        lambda _: early_checks(["metavl"]),
         rules.write_evidence.output.page,

@@ -1,6 +1,11 @@
 # The lookups that MetaVL's rules share.
 
 
+def permit(stage, name):
+    file = metavl.permit(stage, name)
+    return ancient([file] if file in missing_permits or os.path.exists(file) else [])
+
+
 def prepared_table(image_set):
     if image_set == CAPTIONS:
         return rules.prepare_captions.output.captions

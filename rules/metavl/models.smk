@@ -1,5 +1,5 @@
 # MetaVL: meta-training, alignment and prediction.
-# Priorities start this long chain before the many short classifier jobs.
+# Its priorities start this long chain before the many classifiers, each link before the next.
 
 
 rule check_prompts:
@@ -15,7 +15,7 @@ rule check_prompts:
         record=f"{RUN}/check_prompts/record.json",
     log:
         f"{RUN}/logs/check_prompts.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/models.yaml"
     resources:
@@ -26,10 +26,9 @@ rule check_prompts:
         SHELL
 
 
-# A GPU job with new settings waits for that check, through an empty file of its own: its permit.
-# Only missing permits have a rule. Were the others linked to the check too, its rerun would either
-# rerun their trainings or, with `ancient`, make Snakemake overlook every change downstream.
-if missing_permits := metavl.missing_permits():
+# Results and cache keys of format 1 have a *permit* among their inputs: an empty file that was made
+# after that check. So a job still lists one that it has, and under --cache still waits for one.
+if missing_permits := (metavl.missing_permits() if CACHING else []):
 
     rule allow_training:
         input:
@@ -38,7 +37,7 @@ if missing_permits := metavl.missing_permits():
             touch(missing_permits),
         log:
             f"{RUN}/logs/allow_training.log",
-        priority: 2
+        priority: 4
         localrule: True
         conda:
             "../../envs/light.yaml"
@@ -51,7 +50,7 @@ if missing_permits := metavl.missing_permits():
 
 rule meta_train:
     input:
-        lambda w: ancient(metavl.permit("meta_train", w.language_model)),
+        lambda w: permit("meta_train", w.language_model),
         tasks=rules.prepare_tasks.output.tasks,
         language_model=lambda w: metavl.language_model(w.language_model),
     output:
@@ -61,12 +60,12 @@ rule meta_train:
     log:
         f"{RUN}/logs/meta_train/{{language_model}}.log",
     cache: CACHING
-    priority: 2
+    priority: 4
     conda:
         "../../envs/models.yaml"
     threads: compute.meta_train.threads
     resources:
-        **on_gpu(compute.meta_train, lambda w: plan.gpus("meta_train", w)),
+        **on_gpu("meta_train"),
     params:
         **launcher.params("meta_train"),
     shell:
@@ -83,7 +82,7 @@ rule import_meta_trained:
         record=f"{RUN}/import_meta_trained/{{language_model}}/record.json",
     log:
         f"{RUN}/logs/import_meta_trained/{{language_model}}.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/models.yaml"
     resources:
@@ -97,7 +96,7 @@ rule import_meta_trained:
 rule encode_images:
     """Only for a frozen encoder."""
     input:
-        lambda w: ancient(metavl.permit("encode_images", w.encoder)),
+        lambda w: permit("encode_images", w.encoder),
         table=lambda w: prepared_table(w.image_set),
         images=lambda w: metavl.data.images(w.image_set).inputs,
         encoder=lambda w: metavl.encoder(w.encoder),
@@ -108,12 +107,12 @@ rule encode_images:
     log:
         f"{RUN}/logs/encode_images/{{encoder}}/{{image_set}}.log",
     cache: CACHING
-    priority: 1
+    priority: 3
     conda:
         "../../envs/models.yaml"
     threads: compute.encode_images.threads
     resources:
-        **on_gpu(compute.encode_images),
+        **on_gpu("encode_images"),
     params:
         **launcher.params("encode_images"),
     shell:
@@ -122,7 +121,7 @@ rule encode_images:
 
 rule align:
     input:
-        lambda w: ancient(metavl.permit("align", w.model)),
+        lambda w: permit("align", w.model),
         unpack(lambda w: model_inputs(w.model, CAPTIONS)),
         captions=rules.prepare_captions.output.captions,
     output:
@@ -132,12 +131,12 @@ rule align:
     log:
         f"{RUN}/logs/align/{{model}}.log",
     cache: CACHING
-    priority: 1
+    priority: 3
     conda:
         "../../envs/models.yaml"
     threads: compute.align.threads
     resources:
-        **on_gpu(compute.align, lambda w: plan.gpus("align", w)),
+        **on_gpu("align"),
     params:
         **launcher.params("align"),
     shell:
@@ -154,11 +153,12 @@ rule rank_images:
         record=f"{RUN}/rank_images/{{encoder}}/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/rank_images/{{encoder}}/{{dataset}}.log",
+    priority: 2
     conda:
         "../../envs/models.yaml"
     threads: compute.encode_images.threads
     resources:
-        **on_gpu(compute.encode_images),
+        **on_gpu("rank_images"),
     params:
         **launcher.params("rank_images"),
     shell:
@@ -177,11 +177,12 @@ rule predict:
     log:
         f"{RUN}/logs/predict/{{model}}/{{dataset}}/{{condition}}.log",
     cache: CACHING
+    priority: 2
     conda:
         "../../envs/models.yaml"
     threads: compute.predict.threads
     resources:
-        **on_gpu(compute.predict),
+        **on_gpu("predict"),
     params:
         **launcher.params("predict"),
     shell:

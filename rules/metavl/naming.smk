@@ -10,7 +10,7 @@ rule prepare_classes:
         record=f"{RUN}/prepare_classes/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/prepare_classes/{{dataset}}.log",
-    priority: 2
+    priority: 4
     conda:
         "../../envs/light.yaml"
     resources:
@@ -33,11 +33,12 @@ rule encode_classes:
         record=f"{RUN}/encode_classes/{{encoder}}/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/encode_classes/{{encoder}}/{{dataset}}.log",
+    priority: 2
     conda:
         "../../envs/models.yaml"
     threads: compute.encode_images.threads
     resources:
-        **on_gpu(compute.encode_images),
+        **on_gpu("encode_classes"),
     params:
         **launcher.params("encode_classes"),
     shell:
@@ -54,11 +55,12 @@ rule name_images:
         record=f"{RUN}/name_images/{{model}}/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/name_images/{{model}}/{{dataset}}.log",
+    priority: 2
     conda:
         "../../envs/models.yaml"
     threads: compute.predict.threads
     resources:
-        **on_gpu(compute.predict),
+        **on_gpu("name_images"),
     params:
         **launcher.params("name_images"),
     shell:

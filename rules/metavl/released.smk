@@ -12,11 +12,12 @@ rule predict_released:
         record=f"{RUN}/predict_released/{{released}}/{{dataset}}/record.json",
     log:
         f"{RUN}/logs/predict_released/{{released}}/{{dataset}}.log",
+    priority: 2
     conda:
         "../../envs/models.yaml"
     threads: compute.predict.threads
     resources:
-        **on_gpu(compute.predict),
+        **on_gpu("predict_released"),
     params:
         **launcher.params("predict_released"),
     shell:

@@ -17,6 +17,7 @@ rule score:
         record=f"{RUN}/score/{{model}}/record.json",
     log:
         f"{RUN}/logs/score/{{model}}.log",
+    priority: 1
     conda:
         "../../envs/models.yaml"
     resources:

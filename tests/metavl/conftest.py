@@ -5,7 +5,7 @@ from configs import PAPER, changed
 from lowshot.data.images import ImageStore
 from lowshot.metavl.model.encoders import load_encoder
 from lowshot.metavl.model.features import LiveFeatures
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.language_model import LanguageModel, load_network
 from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.settings import EncoderSettings
@@ -27,7 +27,7 @@ def build(tiny, archives):
         features = LiveFeatures(
             load_encoder(tiny / "clip", encoder), ImageStore(archives / "coco"), 1
         )
-        frozen = LanguageModel.load(tiny / language_model, dtype)
+        frozen = LanguageModel(load_network(tiny / language_model, dtype))
         return VisionLanguageModel(features, frozen, settings).eval(), settings
 
     return make

@@ -166,11 +166,21 @@ def test_two_processes_give_the_gradient_of_one_and_resume_to_the_same_bytes(tmp
         torch.testing.assert_close(found, weights(alone), rtol=0, atol=1e-6)
 
 
-def test_a_gpu_that_torch_cannot_use_is_an_error_and_not_a_slow_run(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+def test_a_gpu_that_torch_has_no_kernels_for_is_an_error_and_not_a_slow_run(monkeypatch):
+    def on_an_old_card(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", on_an_old_card)
     job = Job("align", {}, "", {}, {}, Execution(gpus=1, gpus_are_real=True))
-    with pytest.raises(LowshotError, match="Update the driver"), compute_for(job):
+    with pytest.raises(LowshotError, match=r"no kernel image.*Update the driver"), compute_for(job):
         pass
+
+
+def test_attention_is_kept_from_cudnn():
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    with compute_for(Job("predict", {}, "", {}, {})):
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections import Counter
 from contextlib import contextmanager
 from functools import cache
@@ -58,7 +59,12 @@ class Folder:
         return self._run([self.python, "-m", module, *arguments], succeeds=True)
 
     def snakemake(self, *arguments, config=None, succeeds=True, cores=2, under=()):
-        command = [*under, self.python, "-m", "snakemake", *arguments]
+        command = [self.python, "-m", "snakemake", *arguments]
+        if under:  # a warm Python would not run under it, though it may run the jobs
+            start = (
+                f"import sys, snakemake.cli; sys.executable = {self.python!r}; snakemake.cli.main()"
+            )
+            command = [*under, sys.executable, "-c", start, *arguments]
         command += ["--cores", str(cores)] if cores else []
         return self._run([*command, "--configfile", self.write_config(config)], succeeds)
 

@@ -156,6 +156,5 @@ def test_the_rule_graph_has_the_real_rules_and_only_real_edges(tmp_path):
         for target in targets.split(" & ")
     }
     assert drawn <= real
-    # A permit stands between the check and the trainings, and Snakemake leaves that edge out.
     left_out = {*names.values()} - {name for edge in drawn for name in edge}
-    assert left_out <= {"all", "evidence", "allow_training", "check_prompts"}
+    assert left_out <= {"all", "evidence", "check_prompts"}

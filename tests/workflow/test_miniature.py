@@ -24,7 +24,7 @@ SUMMARIES = ["weigh_claims", "audit_images", "tally_judgements", "pick_gallery"]
 FROM_SCORES = dict.fromkeys(SUMMARIES, 1) | METAVL_REPORT
 BOTH_CHAPTERS = {"table": 12 + 2, "figure": 10 + 2}
 FROM_WEIGHTS = FROM_SCORES | BOTH_CHAPTERS | {"score_naming": 1, "pick_episodes": 1}
-REALIGNED = {"allow_training": 1, "align": 1, "predict": 3, "score": 1, "name_images": 1}
+REALIGNED = {"align": 1, "predict": 3, "score": 1, "name_images": 1}
 REALIGNED |= FROM_WEIGHTS
 SAMPLESIZE_REPORT = {"table": 12, "figure": 5, **REPORT}
 

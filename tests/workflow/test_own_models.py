@@ -18,7 +18,7 @@ from lowshot import load
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import read_json, read_json_lines
 from lowshot.core.parquet import read_table
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.pipeline.config import merged
 
 IMAGES = {"grey.png": "L", "print.jpg": "CMYK", "a b/clear é.png": "RGBA", "plain.webp": "RGB"}
@@ -35,7 +35,7 @@ def own(tmp_path_factory, tiny, archives):
         picture.save(folder / "photos" / name)
     rows = [f"{name},Is it {a}?,{a}\n" for name, a in zip(IMAGES, ANSWERS, strict=True)]
     (folder / "mine.csv").write_text("".join(["image,question,answers\n", *rows]))
-    weights = LanguageModel.load(tiny / "gpt2").network.state_dict()
+    weights = load_language_model(tiny / "gpt2").network.state_dict()
     torch.save({name: 1.5 * weight for name, weight in weights.items()}, folder / "model.pt")
     mine = {"file": "mine.csv", "images": "photos", "train_share": 0.5}
     changes = {

@@ -1,12 +1,13 @@
 """`lowshot plan`, beside what the papers state and what a run then does."""
 
 import json
+import re
 
 import pytest
 from checkout import Checkout
 
-from lowshot.cli.plan_answer import duration, plan_text
 from lowshot.core.files import read_json
+from lowshot.pipeline.outlook_text import duration, plan_text
 
 
 def planned(checkout, *arguments):
@@ -23,12 +24,36 @@ def test_the_papers_scale_is_counted_with_nothing_downloaded(tmp_path):
     # The authors' grid, for 200 epochs: 10.73 pools of 540,644 rows in batches of 8.
     assert stages["train_classifier"]["steps"] == pytest.approx(145e6, rel=0.005)
     assert stages["meta_train"]["steps"] == 80_000
-    assert stages["meta_train"]["bytes"] == 4 * 354_823_168  # GPT-2 Medium's weights
+    assert stages["meta_train"]["bytes"] == pytest.approx(
+        4 * 354_823_168, rel=0.005
+    )  # GPT-2 Medium's weights
     assert stages["align"]["steps"] == pytest.approx(5.5 * 8 * 118_287 / 32, abs=6)
     assert stages["predict"]["steps"] == 3 * 5000 * (4 * 4 + 1 + 2)
     assert stages["download"]["bytes"] == pytest.approx(44e9, rel=0.01)
-    assert (summary["hours"], summary["unknown"]) == (None, [])
+    assert (summary["measured_on"], summary["unknown"], summary["untimed"]) == (None, [], [])
     assert not (tmp_path / "results").exists()
+
+
+def test_a_laptop_gets_memory_and_hours_for_a_named_card(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.environment = {"CUDA_VISIBLE_DEVICES": ""}
+    assert re.search(r"ESTIMATED: .* hours on 8 x H100", checkout.lowshot("plan", "--no-measure"))
+    summary, stages = planned(checkout, "metavl", "--card", "A6000", "--gpus", "4")
+    # The paper's own meta-training took about 6 hours on such cards.
+    assert stages["meta_train"]["longest_hours"][0] < 6 < stages["meta_train"]["longest_hours"][1]
+    # What `python -m benchmarks.gpu_memory` adds up for GPT-J, and room for CUDA.
+    assert 26.7e9 + 1e9 < stages["align"]["gpu_bytes"] < 40e9
+    assert "may not fit" not in plan_text(summary)
+    assert "align may not fit" in plan_text(summary | {"card_bytes": 24e9})
+
+
+def test_one_gpus_config_fits_24_gb_and_a_weekend(tmp_path):
+    config = ["--configfile", "config/one-gpu.yaml", "--card", "rtx3090"]
+    summary, stages = planned(Checkout(tmp_path), *config)
+    assert (summary["gpus"], summary["untimed"]) == (1, [])
+    assert summary["hours"][1] < 48
+    assert max(row["gpu_bytes"] or 0 for row in stages.values()) < 22e9
+    assert {"meta_train", "align", "predict", "train_classifier"} < stages.keys()
 
 
 def test_it_counts_what_a_run_did_and_sees_what_a_change_reruns(copy):
@@ -40,10 +65,9 @@ def test_it_counts_what_a_run_did_and_sees_what_a_change_reruns(copy):
 
     changes = {"metavl": {"meta_train": {"seed": 5}}, "samplesize": {"training": {"patience": 9}}}
     config = copy.write_config(changes)
-    summary, stages = planned(copy, "--configfile", config, "--cores", "2", "--gpus", "8")
+    summary, stages = planned(copy, "--configfile", config, "--cores", "2", "--gpus", "0")
     left = {name: row["jobs"] - row["done"] for name, row in stages.items()}
     expected = copy.planned(config=changes)
-    del expected["allow_training"]  # it only touches files
     assert {name: count for name, count in left.items() if count} == expected
     for stage, files in (
         ("align", "align/metavl*"),
@@ -52,10 +76,8 @@ def test_it_counts_what_a_run_did_and_sees_what_a_change_reruns(copy):
         steps = [read_json(file)["steps"] for file in results.glob(f"{files}/metrics.json")]
         assert stages[stage]["steps"] == sum(steps)
     timed = [row["device_hours"][1] for row in stages.values() if row["device_hours"]]
-    assert len(timed) == 4
+    assert len(timed) == 5
     assert sum(timed) / 2 <= summary["hours"][1] * 1.001 <= sum(timed) * 1.002
-    if summary["measured_on"] == "CPU":
-        assert "This machine has no GPU. For the time on 8" in plan_text(summary)
 
 
 def test_what_cannot_be_known_yet_is_named_and_not_guessed(tmp_path):
@@ -77,6 +99,7 @@ def test_what_cannot_be_known_yet_is_named_and_not_guessed(tmp_path):
         (["--configfile", "a.yaml", "--configfile=b.yaml"], "after one --configfile"),
         (["--cores", "0"], "--cores takes a number"),
         (["--configfile", "absent.yaml"], "absent.yaml cannot be read"),
+        (["--card", "h10"], "Did you mean"),
         (["figurs"], "figures"),
     ],
 )

@@ -8,7 +8,7 @@ ip address add 127.0.0.2/8 dev lo # or the resolver finds no usable address
 
 home=$(mktemp -d)
 chmod 755 "$home"
-mkdir "$home/state" "$home/spool" "$home/bin"
+mkdir "$home/state" "$home/spool"
 daemons=()
 finish() {
     scancel --user=root || true
@@ -26,18 +26,27 @@ until_true() {
     cat "$home"/*.log
     return 1
 }
-is_idle() { [ "$(sinfo --noheader --format=%t)" = idle ]; }
+is_idle() { [ "$(sinfo --noheader --format=%t | sort -u)" = idle ]; }
 
 for index in $(seq 0 7); do mknod "$home/gpu$index" c 1 3; done
-echo "Name=gpu File=$home/gpu[0-7]" > "$home/gres.conf"
+echo "Name=gpu Type=h100 File=$home/gpu[0-7]" > "$home/gres.conf"
 echo "CgroupPlugin=cgroup/v1" > "$home/cgroup.conf"
 
 node=$(hostname --short)
 export SLURM_CONF=$home/slurm.conf
 cat > "$SLURM_CONF" << END
 ClusterName=loopback
-NodeName=$node NodeAddr=127.0.0.1 CPUs=32 RealMemory=256000 Gres=gpu:8
-PartitionName=only Nodes=$node Default=YES State=UP
+NodeName=$node NodeAddr=127.0.0.1 CPUs=32 RealMemory=256000 Gres=gpu:h100:8
+PartitionName=DEFAULT Nodes=$node State=UP
+PartitionName=usual Default=YES
+PartitionName=cpus
+PartitionName=gpus
+# Its jobs preempt the others', which are then cancelled.
+PartitionName=urgent PriorityTier=2
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+JobRequeue=0
+KillWait=10
 SlurmctldHost=$node(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 # The node claims more than this machine has.
@@ -53,20 +62,13 @@ TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
 SlurmUser=root
-AuthInfo=socket=$home/munge.socket
+# A job that is queued again waits until its credential has expired.
+AuthInfo=socket=$home/munge.socket,cred_expire=5
 StateSaveLocation=$home/state
 SlurmdSpoolDir=$home/spool
 SlurmctldPidFile=$home/slurmctld.pid
 SlurmdPidFile=$home/slurmd.pid
 END
-
-# A job's step is started without SLURM_CONF.
-cat > "$home/bin/srun" << END
-#!/bin/sh
-SLURM_CONF=$SLURM_CONF exec $(command -v srun) "\$@"
-END
-chmod +x "$home/bin/srun"
-export PATH=$home/bin:$PATH
 
 mungekey --create --keyfile="$home/munge.key"
 munged --foreground --key-file="$home/munge.key" --socket="$home/munge.socket" \

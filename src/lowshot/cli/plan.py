@@ -1,7 +1,6 @@
 """`lowshot plan`."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,9 +32,9 @@ class WithSnakemakeFlags(TyperCommand):
         return super().parse_args(ctx, spread)
 
 
-def _cores(text: str) -> int:
+def _cores(text: str) -> int | None:
     if text == "all":
-        return len(os.sched_getaffinity(0))
+        return None
     if not text.isdecimal() or int(text) < 1:
         raise LowshotError(f"--cores takes a number from 1 up, or all, and not {text!r}.")
     return int(text)
@@ -52,25 +51,25 @@ def plan(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="One or more.")
     ] = None,
     gpus: Annotated[int | None, typer.Option(min=0, help="By default, this machine's.")] = None,
+    card: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The GPU to estimate for, such as a100.")
+    ] = None,
     cores: Annotated[str, typer.Option(metavar="N", help="Or all, for this machine's.")] = "all",
-    measure: Annotated[bool, typer.Option(help="Time each kind of job, to estimate hours.")] = True,
+    measure: Annotated[
+        bool, typer.Option(help="Take the hours from the last rehearsal, if there is one.")
+    ] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Say what a config would download, run and cost, before anything starts."""
     from lowshot.cli.run_plan import read_configs
+    from lowshot.pipeline.hardware import named_card, outlook_on
     from lowshot.pipeline.job_list import list_jobs
+    from lowshot.pipeline.outlook_text import plan_text
     from lowshot.pipeline.plan import Plan
     from lowshot.pipeline.root import workflow_root
-    from lowshot.runner.gpus import pool
 
-    root, core_count = workflow_root(Path.cwd()), _cores(cores)
+    root, core_count, named = workflow_root(Path.cwd()), _cores(cores), card and named_card(card)
     planned = Plan(read_configs(configfile or [], config or []), root)
     jobs = list_jobs(root, planned, targets or ["all"])
-    # After the config's checks, since torch takes seconds.
-    from lowshot.cli.plan_answer import plan_text
-    from lowshot.pipeline.outlook import Outlook
-
-    gpus = sum(gpu.is_real for gpu in pool()) if gpus is None else gpus
-    typer.echo("Sizing and timing the long jobs..." if measure else "Sizing the jobs...", err=True)
-    summary = Outlook(planned, jobs, gpus, core_count).summary(measure)
+    summary = outlook_on(planned, jobs, named or None, gpus, core_count, measure)
     typer.echo(json.dumps(summary, indent=1) if as_json else plan_text(summary))

@@ -9,6 +9,7 @@ from lowshot.core.files import Json
 from lowshot.core.settings import Execution
 
 CHECKPOINT = "checkpoint.pt"
+REHEARSAL = "rehearsal"  # among the `choices` of a job that takes only a few steps
 
 
 @dataclass
@@ -29,6 +30,12 @@ class Job:
     protected: bool = False  # whether its replaced results are kept
     device: str = "the CPU"
     metrics_folder: Path | None = None  # for TensorBoard
+    measured: Json = field(default_factory=dict)  # what its record says of this attempt
+    is_paused: bool = False  # at a rehearsal's checkpoint, with no outputs yet
+
+    @property
+    def rehearses(self) -> bool:
+        return REHEARSAL in self.choices
 
     def input(self, name: str) -> Path:
         (path,) = self.inputs[name]

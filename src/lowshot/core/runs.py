@@ -7,6 +7,14 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 
 JUDGEMENTS = "judgements"  # the folder of a run that people fill; no rule writes or deletes it
+REHEARSAL_SUFFIX = ".rehearsal"
+
+
+def twin_of(run: Path) -> Path:
+    """The folder of a run's rehearsal, or of a rehearsal's run."""
+    return (
+        run.with_suffix("") if run.suffix == REHEARSAL_SUFFIX else Path(f"{run}{REHEARSAL_SUFFIX}")
+    )
 
 
 def _is_in_a_run(recorded: str) -> bool:

@@ -1,6 +1,6 @@
 """The study MetaVL, and its jobs from meta-training to prediction."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob, Wildcards
 from lowshot.core.runs import JUDGEMENTS
 from lowshot.core.settings import Settings
+from lowshot.metavl import rehearsal
 from lowshot.metavl.conditions import Conditions
 from lowshot.metavl.config import CAPTIONS, STANDARD, MetaVLConfig
 from lowshot.metavl.data.jobs import MetaVLData
@@ -20,8 +21,9 @@ from lowshot.metavl.repeats import with_repeats
 from lowshot.metavl.report.deviations import deviations
 from lowshot.metavl.report.results import MetaVLResults
 from lowshot.metavl.scoring.jobs import ScoringJobs
-from lowshot.metavl.settings import AlignJob, EncoderSettings
+from lowshot.metavl.settings import AlignJob, EncoderSettings, PromptSettings
 from lowshot.pipeline.chapter import Chapter
+from lowshot.pipeline.costs import Rehearsed
 from lowshot.pipeline.entries import labelled, narrowed, plain
 from lowshot.pipeline.origins import Located, reading
 from lowshot.pipeline.settings import Budget, ParallelBudget
@@ -54,7 +56,6 @@ class MetaVL(Study[MetaVLConfig]):
         r"\.(label|shots|scorer|resamples|coco_ids|task_set|targets)$"
         r"|^metavl\.(evidence|examples|floors|gallery|margins|naming|released|repeats)\."
     )
-    size_keys = r"\.language_models\.|\.(steps|epochs|train_images)$"
     override_keys = r"\.(align|meta_trained_from|meta_train_for|new_labels)\."
 
     def __init__(self, workspace: Workspace) -> None:
@@ -146,6 +147,12 @@ class MetaVL(Study[MetaVLConfig]):
         # Live BatchNorm statistics would depend on the number.
         return 1 if align.live_batch_norm else int(min(self._compute.align.gpus, align.batch_size))
 
+    def rehearsed_jobs(self) -> list[tuple[str, Wildcards]]:
+        return rehearsal.rehearsed_jobs(self)
+
+    def sample_answers(self, rehearsed: Sequence[Rehearsed]) -> Iterator[str]:
+        return rehearsal.sample_answers(self.workspace.run, rehearsed)
+
     def folders(self) -> set[str]:
         return self.data.folders()
 
@@ -196,7 +203,7 @@ class MetaVL(Study[MetaVLConfig]):
         return [self._pretrained.manifest("language_model", source)]
 
     def permit(self, stage: str, name: str) -> str:
-        """The file that lets a GPU job start. It lies with the results, and moves with them."""
+        """An empty input of a GPU job, which lies with its results. See rules/metavl/models.smk."""
         settings: Settings
         if stage == "meta_train":
             settings = self._meta_trainings[name]
@@ -207,6 +214,7 @@ class MetaVL(Study[MetaVLConfig]):
         return f"{self.workspace.run}/{stage}/{name}/permit-{digest(plain(settings))[:8]}"
 
     def missing_permits(self) -> list[str]:
+        """Of the jobs that have no result."""
         config = self.config
         frozen = {
             m.encoder for m in config.models.values() if not config.encoders[m.encoder].trainable
@@ -216,7 +224,11 @@ class MetaVL(Study[MetaVLConfig]):
             *(self.permit("encode_images", name) for name in sorted(frozen)),
             *(self.permit("align", model) for model in self.trained),
         ]
-        return [permit for permit in permits if not Path(permit).exists()]
+        return [
+            str(permit)
+            for permit in map(Path, permits)
+            if not (permit.exists() or any(permit.parent.rglob("record.json")))
+        ]
 
     @stage(protected=True)
     def meta_train(self, language_model: str) -> PlannedJob:
@@ -239,6 +251,9 @@ class MetaVL(Study[MetaVLConfig]):
     def rank_images(self, encoder: str, dataset: str) -> PlannedJob:
         return self.encode_images(encoder, dataset)
 
+    def align_job(self, model: str) -> AlignJob:
+        return self._align_jobs[model]
+
     def _align_job(self, model: str) -> AlignJob:
         entry, place = self.config.models[model], f"metavl.models.{model}"
         align = self.config.alignment(model)
@@ -258,9 +273,14 @@ class MetaVL(Study[MetaVLConfig]):
 
     @stage(protected=True)
     def align(self, model: str) -> PlannedJob:
-        return PlannedJob(
-            plain(self._align_jobs[model]), {"images": self.data.images(CAPTIONS).folder}
-        )
+        asking = self.conditions.settings(self.datasets[0], STANDARD)
+        options = {
+            "images": self.data.images(CAPTIONS).folder,
+            # To check that there is room for them.
+            "shots": max(self.conditions.shots(model, STANDARD)),
+            "asking": plain(narrowed(asking, PromptSettings)),
+        }
+        return PlannedJob(plain(self._align_jobs[model]), options)
 
     @stage(protected=True)
     def check_prompts(self) -> PlannedJob:

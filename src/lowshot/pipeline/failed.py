@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _LISTED, _TAIL_BYTES, _REASON_LENGTH = 10, 8000, 400
+_NO_LOG = "it wrote nothing, so it was refused, cancelled or killed before it began. See above."
 
 
 def _reason(stage: str, log: Path) -> str:
@@ -20,10 +21,18 @@ def _reason(stage: str, log: Path) -> str:
     return "it ended without a message, as a job does that is killed for its memory or time."
 
 
-def failure_summary(logs: Mapping[str, Path]) -> str:
-    """`logs` is by job name, which starts with the stage's."""
+def failure_summary(logs: Mapping[str, Path], refusals: Mapping[str, str | None] = {}) -> str:
+    """Both are by job name, which starts with the stage's."""
     lines = [f"lowshot: {len(logs)} job(s) failed. What is finished is kept for the next start."]
     for name, log in sorted(logs.items())[:_LISTED]:
-        lines += [f"  {name}: {_reason(name.split()[0], log)[:_REASON_LENGTH]}", f"    Log: {log}"]
+        if log.exists() and log.stat().st_size:
+            lines += [
+                f"  {name}: {_reason(name.split()[0], log)[:_REASON_LENGTH]}",
+                f"    Log: {log}",
+            ]
+        elif refusal := refusals.get(name):
+            lines.append(f"  {name}: Slurm refused it: {refusal[:_REASON_LENGTH]}")
+        else:
+            lines.append(f"  {name}: {_NO_LOG}")
     more = [f"  and {len(logs) - _LISTED} more."] if len(logs) > _LISTED else []
     return "\n".join(lines + more)

@@ -1,28 +1,26 @@
-"""A whole run's downloads, disk, jobs, steps and hours, stage by stage."""
+"""A whole run's downloads, disk, jobs, steps, memory and hours, stage by stage."""
 
+import os
 import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
-from pkgutil import resolve_name
-
-import torch
 
 from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob
-from lowshot.pipeline.estimator import Estimator, Gauge, Unknown
+from lowshot.pipeline.cards import CPU, Card
+from lowshot.pipeline.costs import Timing
 from lowshot.pipeline.plan import Plan
 
 _HOUR = 3600
+# Beside the tensors: CUDA's own memory and the allocator's slack; torch and its libraries.
+_CUDA_BYTES, _SLACK, _PROCESS_BYTES = 1e9, 1.1, {"cpu": 1e9, "gpu": 4e9}
+TOO_LONG_HOURS = 7 * 24  # for a CPU to be started on unasked
 
 
 @dataclass
 class StageOutlook:
-    """All but `jobs` and `done` is of the jobs that are left."""
+    """All but `jobs` and `done` is of the jobs that are left. Memory is the largest job's."""
 
     stage: str
     jobs: int = 0
@@ -30,116 +28,112 @@ class StageOutlook:
     steps: int | None = None
     unit: str | None = None
     bytes: int = 0
+    gpu_bytes: int | None = None
+    ram_bytes: int | None = None
     # The least and the most: of one GPU, or of one core.
     device_hours: list[float] | None = None
     # The longest job's, by the clock.
     longest_hours: list[float] | None = None
 
 
-@cache
-def _start_up_seconds(modules: str) -> float:
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-c", f"import gc; gc.disable(); import {modules}, os; os._exit(0)"],
-        check=True,
-    )
-    return time.perf_counter() - started
-
-
 class Outlook:
-    def __init__(self, plan: Plan, jobs: Sequence[PlannedJob], gpus: int, cores: int) -> None:
-        self._plan, self._jobs, self._cores = plan, jobs, cores
-        self._on_gpu = bool(gpus) and torch.cuda.is_available()
-        self._gpus = gpus
-        self._gauge = Gauge(plan, jobs, torch.device("cuda" if self._on_gpu else "cpu"), cores)
-        self._estimators: list[Estimator] = [
-            resolve_name(study.estimator)(study, self._gauge)
-            for study in plan.studies.values()
-            if study.estimator
-        ]
-        self._estimator_of = {
-            stage: each
-            for each in self._estimators
-            for stage in plan.stages
-            if hasattr(each, stage)
-        }
-        self._unknown: set[str] = set()
+    def __init__(
+        self, plan: Plan, jobs: Sequence[PlannedJob], card: Card | None, count: int
+    ) -> None:
+        """On `count` of a card or of a CPU's cores. With no card, as the rehearsal measured."""
+        self._plan, self._jobs, self._card, self._count = plan, jobs, card, count
+        self._costs = plan.costs
+        self._is_on_cpu = card is CPU if card else self._costs.rehearsed[0].is_on_cpu
+        self.stages: dict[str, StageOutlook] = {}
+        for job in jobs:
+            row = self.stages.setdefault(job.stage, StageOutlook(job.stage))
+            row.jobs, row.done = row.jobs + 1, row.done + (not job.runs)
+            if job.runs:
+                self._add(row, job)
 
-    def _add_time(self, row: StageOutlook, job: PlannedJob, seconds: Sequence[float]) -> None:
-        start_up = _start_up_seconds(self._estimator_of[job.stage].imports)
-        hours = [(each + start_up) / _HOUR for each in seconds]
-        if self._on_gpu:  # several share a training's work
-            width = min(self._gpus, self._plan.gpus(job.stage, job.wildcards))
-            used, by_the_clock = hours, [each / width for each in hours]
-        else:
-            used, by_the_clock = [each * self._gauge.threads(job.stage) for each in hours], hours
-        row.device_hours = [a + b for a, b in zip(row.device_hours or [0, 0], used, strict=True)]
-        row.longest_hours = [*map(max, row.longest_hours or [0, 0], by_the_clock)]
+    def _timing(self, job: PlannedJob) -> Timing | None:
+        if self._card:
+            return self._costs.estimated(job.stage, job.wildcards, self._card, self._count)
+        return self._costs.measured(job.stage, job.wildcards)
 
-    def _add(self, row: StageOutlook, job: PlannedJob, measure: bool) -> None:
-        if job.stage == "download":
-            row.bytes += self._plan.origins.source(*job.wildcards.values()).bytes or 0
-        elif job.stage == "fetch_model":
-            row.bytes += max(e.model_bytes(str(job.outputs["record"])) for e in self._estimators)
-        elif job.stage in self._estimator_of:
-            cost = getattr(self._estimator_of[job.stage], job.stage)(*job.wildcards.values())
+    def _add(self, row: StageOutlook, job: PlannedJob) -> None:
+        timing = self._timing(job)
+        if cost := self._costs.of(job.stage, job.wildcards):
             row.steps, row.unit = (row.steps or 0) + cost.steps, cost.unit
             row.bytes += cost.bytes
-            if measure:
-                self._add_time(row, job, cost.seconds())
+            row.gpu_bytes = max(row.gpu_bytes or 0, round(_CUDA_BYTES + _SLACK * cost.gpu_bytes))
+            if self._is_on_cpu:
+                ram = _PROCESS_BYTES["cpu"] + max(cost.ram_bytes, cost.gpu_bytes)
+            else:
+                ram = (_PROCESS_BYTES["gpu"] + cost.ram_bytes) * (timing.devices if timing else 1)
+            row.ram_bytes = max(row.ram_bytes or 0, round(ram))
+        if timing:
+            hours, before = [each / _HOUR for each in timing.seconds], row.device_hours or [0, 0]
+            row.device_hours = [a + b * timing.devices for a, b in zip(before, hours, strict=True)]
+            row.longest_hours = [*map(max, row.longest_hours or [0, 0], hours)]
 
-    def _hours(self, stages: dict[str, StageOutlook]) -> list[float] | None:
+    def device_hours(self) -> list[float] | None:
+        timed = [row.device_hours for row in self.stages.values() if row.device_hours]
+        return [*map(sum, zip(*timed, strict=True))] or None
+
+    def hours(self) -> list[float] | None:
         """No less than the devices' shares of the work, nor than the longest chain of jobs."""
-        longest = {name: row.longest_hours for name, row in stages.items() if row.longest_hours}
-        if not longest:
-            return None
-        devices, hours = self._gpus if self._on_gpu else self._cores, []
-        for end in (0, 1):
-            work = sum(row.device_hours[end] for row in stages.values() if row.device_hours)
-            chains = [
-                sum(longest[s][end] for s in e.chain if s in longest) for e in self._estimators
-            ]
-            hours.append(max(work / devices, *chains, *(ends[end] for ends in longest.values())))
-        return hours
+        longest = {name: r.longest_hours for name, r in self.stages.items() if r.longest_hours}
+        chains = [each.chain for each in self._costs.estimators] + [(name,) for name in longest]
+        return [
+            max(
+                work / self._count,
+                *(sum(longest[s][end] for s in c if s in longest) for c in chains),
+            )
+            for end, work in enumerate(self.device_hours() or ())
+        ] or None
 
-    def summary(self, measure: bool) -> Json:
-        stages: dict[str, StageOutlook] = {}
-        for job in self._jobs:
-            row = stages.setdefault(job.stage, StageOutlook(job.stage))
-            row.jobs, row.done = row.jobs + 1, row.done + (not job.runs)
-            try:
-                if job.runs:
-                    self._add(row, job, measure)
-            except Unknown as unknown:
-                self._unknown.add(str(unknown))
-        left = [job for job in self._jobs if job.runs]
-        sources = [
-            self._plan.origins.source(*job.wildcards.values())
-            for job in left
-            if job.stage == "download"
-        ]
-        order = [*self._plan.stages]
+    def _downloads(self) -> Json:
+        """It also adds their sizes to their rows."""
+        plan, sizes, models = self._plan, [], []
+        for job in (job for job in self._jobs if job.runs):
+            if job.stage == "download":
+                sizes.append(plan.origins.source(*job.wildcards.values()).bytes)
+                self.stages[job.stage].bytes = sum(filter(None, sizes))
+            elif job.stage == "fetch_model":
+                models.append(job.wildcards["name"].replace("--", "/"))
+                manifest = str(job.outputs["record"])
+                size = max(each.model_bytes(manifest) for each in self._costs.estimators)
+                self.stages[job.stage].bytes += size
+        return {"files": len(sizes), "of_unknown_size": sizes.count(None), "models": models}
+
+    def summary(self) -> Json:
+        plan, costs, downloads = self._plan, self._costs, self._downloads()
+        untimed = (
+            name
+            for name, row in self.stages.items()
+            if plan.resources.budget(name) and row.jobs > row.done and not row.device_hours
+        )
+        device = None if self._card else costs.rehearsed[0].record["device"].rpartition(" (")[0]
         return {
-            "run": self._plan.config.run,
-            "downloads": {
-                "files": len(sources),
-                "of_unknown_size": sum(source.bytes is None for source in sources),
-                "models": [
-                    j.wildcards["name"].replace("--", "/") for j in left if j.stage == "fetch_model"
-                ],
-            },
-            "bytes": sum(row.bytes for row in stages.values()),
+            "run": plan.config.run,
+            "downloads": downloads,
+            "bytes": sum(row.bytes for row in self.stages.values()),
             "free_bytes": shutil.disk_usage("results" if Path("results").is_dir() else ".").free,
-            "stages": [asdict(stages[name]) for name in order if name in stages],
-            "gpus": self._gpus,
-            "cores": self._cores,
-            "measured_on": (measure and (torch.cuda.get_device_name() if self._on_gpu else "CPU"))
-            or None,
-            "hours": self._hours(stages),
-            "untimed": sorted(
-                {j.stage for j in left if self._plan.resources.budget(j.stage)}
-                - {*self._estimator_of}
-            ),
-            "unknown": sorted(self._unknown),
-            "assumed": sorted(self._gauge.assumed),
+            "stages": [asdict(self.stages[name]) for name in plan.stages if name in self.stages],
+            "gpus": 0 if self._is_on_cpu else self._count,
+            "cores": self._count if self._is_on_cpu else cores_here(),
+            "estimated_for": self._card and self._card.label,
+            "card_bytes": (self._card and self._card.gigabytes * 10**9) or None,
+            "measured_on": device and ("CPU" if self._is_on_cpu else device),
+            "hours": self.hours(),
+            "device_hours": self.device_hours(),
+            "untimed": sorted(untimed),
+            "unknown": sorted(costs.unknown),
+            "assumed": sorted(costs.gauge.assumed),
         }
+
+
+def cores_here() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def too_long_for_a_cpu(plan: Plan, jobs: Sequence[PlannedJob], cores: int) -> list[float] | None:
+    """Their hours, if even the fewest are too many."""
+    hours = Outlook(plan, jobs, CPU, cores).hours()
+    return hours if hours and hours[0] > TOO_LONG_HOURS else None

@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.job import REHEARSAL
 from lowshot.core.planned_job import PlannedJob, Wildcards
+from lowshot.core.runs import REHEARSAL_SUFFIX
 from lowshot.pipeline.config import load_config, read_defaults
+from lowshot.pipeline.costs import Costs
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
 from lowshot.pipeline.pretrained import Pretrained
 from lowshot.pipeline.registry import registered
@@ -25,10 +28,16 @@ FETCHING_STAGES = ("download", "fetch_model")
 
 
 class Plan:
-    def __init__(self, overrides: Mapping[str, Any], root: Path) -> None:
-        """Validate the config. `root` is the Snakefile's folder."""
+    def __init__(self, overrides: Mapping[str, Any], root: Path, rehearses: bool = False) -> None:
+        """Validate the config. `root` is the Snakefile's folder.
+
+        A plan that `rehearses` has a folder of its own, and its costly jobs take only a few steps.
+        """
         self._root, self.defaults = root, read_defaults(root / "config")
-        self.config = config = load_config(self.defaults, overrides)
+        config = load_config(self.defaults, overrides)
+        if rehearses:
+            config = config.model_copy(update={"run": config.run + REHEARSAL_SUFFIX})
+        self.config, self.rehearses = config, rehearses
         self.overrides = json.loads(json.dumps(overrides, default=str))
         self.stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
         self.origins, self.pretrained = Origins(config, self.stamps), Pretrained(self.stamps)
@@ -47,7 +56,7 @@ class Plan:
                 self.stages[name], self.study_of[name] = declared, study
         self.report = ReportJobs(workspace, self.chapters)
         self.stages |= stages_of(self.report)
-        self.resources = Resources(config.compute, self.stages)
+        self.resources = Resources(self)
         self._jobs: dict[tuple[object, ...], PlannedJob] = {}
         self._fingerprints: dict[tuple[Path, ...], str] = {}
 
@@ -56,6 +65,8 @@ class Plan:
         key = (stage, *sorted(wildcards.items()))
         if key not in self._jobs:
             planned = self.stages[stage].plan(**wildcards)
+            if self.rehearses and self.resources.budget(stage):
+                planned = replace(planned, choices=planned.choices | {REHEARSAL: True})
             self._jobs[key] = replace(planned, stage=stage, wildcards=dict(wildcards.items()))
         return self._jobs[key]
 
@@ -85,10 +96,17 @@ class Plan:
         """How many a job asks for."""
         return self.study_of[stage].gpus(stage, wildcards) if self.resources.budget(stage) else 0
 
+    def rehearsed_jobs(self) -> list[tuple[str, Wildcards]]:
+        return [job for paper in self.papers for job in paper.rehearsed_jobs()]
+
+    @cached_property
+    def costs(self) -> Costs:
+        return Costs(self)
+
     @cached_property
     def without_data(self) -> "Plan":
         """The same settings, for a machine that lacks `data_root`."""
-        return Plan(self.overrides | {"data_root": None}, self._root)
+        return Plan(self.overrides | {"data_root": None}, self._root, self.rehearses)
 
     @cached_property
     def _manifests(self) -> list[str]:
@@ -134,12 +152,3 @@ class Plan:
         if hub:
             lines.append(f"Models to download: {', '.join(hub)}.")
         return "\n".join(lines) or None
-
-    def cpu_notice(self, cause: str, papers: bool) -> str:
-        notice = f"{cause}, so all jobs use the CPU."
-        if papers and any(paper.is_full_size() for paper in self.papers):
-            notice += (
-                " WARNING: this run is at the papers' scale, which would take a CPU months or "
-                "more. config/small.yaml is sized for a CPU."
-            )
-        return notice

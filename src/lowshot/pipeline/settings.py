@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
+from lowshot.core.runs import REHEARSAL_SUFFIX
 from lowshot.core.settings import (
     MAX_JOBS_PER_GPU,
     Compile,
@@ -44,7 +45,14 @@ class _Extended(Settings):
         def __getattr__(self, name: str) -> Any: ...
 
 
+class Slurm(Settings):
+    gres: Annotated[str, StringConstraints(pattern=r"^gpu(:\w*[A-Za-z][\w.]*)?$")] | None
+    gpu_partition: Text | None
+    cpu_partition: Text | None
+
+
 class ComputeConfig(_Extended):
+    slurm: Slurm
     precision: Precision
     checkpoint_minutes: PositiveFloat
     max_mem_mb: PositiveInt | None
@@ -65,4 +73,6 @@ class Config(_Extended):
     def _run_is_not_reserved(self) -> Self:
         if self.run in (DOWNLOADS, "README.md"):
             raise ValueError(f"`run` cannot be {self.run!r}: results/{self.run} is taken")
+        if self.run.endswith(REHEARSAL_SUFFIX):
+            raise ValueError(f"`run` cannot end in {REHEARSAL_SUFFIX}, which marks a rehearsal")
         return self

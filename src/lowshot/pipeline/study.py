@@ -1,7 +1,7 @@
 """What a study declares: its config, stages, costs, and chapters of the report."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
@@ -13,6 +13,7 @@ from lowshot.pipeline.settings import Budget, Config
 
 if TYPE_CHECKING:
     from lowshot.pipeline.chapter import Chapter
+    from lowshot.pipeline.costs import Rehearsed
     from lowshot.pipeline.origins import Located, Origins
     from lowshot.pipeline.pretrained import Pretrained
 
@@ -80,14 +81,13 @@ class Study(Generic[Section]):
     entries: ClassVar[tuple[str, ...]] = ()
     # For each stage that can use a GPU, what it takes under `compute`.
     budgets: ClassVar[Mapping[str, type[Budget]]] = {}
-    # Its subclass of `Estimator`, for `lowshot plan`. By name, since that loads torch.
+    # Its subclass of `Estimator`. By name, since that imports the study.
     estimator: ClassVar[str | None] = None
     # A paper can be listed in `papers`, and so be part of the target `all`.
     is_paper: ClassVar[bool] = True
     # Patterns of keys: those that change what is shown or how much is run, and not the scale of
-    # any one result; those that make a run cheaper; and those that override another.
+    # any one result; and those that override another.
     not_scale: ClassVar[str] = r"\.label$"
-    size_keys: ClassVar[str] = r"$^"
     override_keys: ClassVar[str] = r"$^"
 
     def __init_subclass__(cls) -> None:
@@ -112,6 +112,14 @@ class Study(Generic[Section]):
     def gpus(self, stage: str, wildcards: Wildcards) -> int:
         """For a job of a stage that has a budget."""
         return 1
+
+    def rehearsed_jobs(self) -> list[tuple[str, Wildcards]]:
+        """The stage and wildcards of one costly job of each kind, for the target `rehearse`."""
+        return []
+
+    def sample_answers(self, rehearsed: Sequence["Rehearsed"]) -> Iterable[str]:
+        """Lines that show what the rehearsed jobs answered."""
+        return []
 
     def folders(self) -> set[str]:
         """The names of its datasets' folders."""
@@ -145,7 +153,3 @@ class Study(Generic[Section]):
             if (default[key] != value if key in default else re.search(self.override_keys, key))
             and not re.search(self.not_scale, key)
         ]
-
-    def is_full_size(self) -> bool:
-        cut = any(re.search(self.size_keys, each["key"]) for each in self.departures())
-        return bool(self.folders()) and not cut and not self.has_generated_data()

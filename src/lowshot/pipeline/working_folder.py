@@ -12,6 +12,9 @@ Outcome = Literal["wrote", "same", "kept"]
 # Where Snakemake looks, in its order. A new Snakefile would hide one of the later ones.
 _SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")
 
+# These are the package's own, and editing a copy would change nothing.
+_DEFAULTS = ("config", "sources")
+
 _SNAKEFILE = """\
 # Runs the workflow of the installed lowshot. Rules of your own may follow it.
 
@@ -35,8 +38,7 @@ use rule * from lowshot
 def _contents() -> Iterator[tuple[str, bytes]]:
     root = installed_root()
     yield "Snakefile", _SNAKEFILE.encode()
-    # Not config.yaml: the defaults are the package's, and editing a copy would change nothing.
-    configs = [root / "config" / f"{name}.yaml" for name in ("demo", "small")]
+    configs = sorted(path for path in root.glob("config/*.yaml") if path.stem not in _DEFAULTS)
     for path in [*configs, *sorted(root.glob("profiles/*/*"))]:
         yield path.relative_to(root).as_posix(), path.read_bytes()
 
@@ -50,8 +52,6 @@ def _add(path: Path, content: bytes) -> Outcome:
     try:
         with file:
             file.write(content)
-        if content.startswith(b"#!"):
-            path.chmod(path.stat().st_mode | 0o100)
     except OSError:
         path.unlink()  # or a second try would keep half a file as the user's
         raise

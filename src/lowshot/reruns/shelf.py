@@ -10,7 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lowshot.core.digests import content_id
+from lowshot.core.files import atomic
 from lowshot.core.job import CHECKPOINT, Job
+from lowshot.core.runs import in_run, twin_of
 from lowshot.reruns import kept
 
 _SUFFIX = ".previous"
@@ -90,18 +92,26 @@ class Shelf:
                 self._forced.write_text("begun")
             return False
         for folder in [self.folder, *([kept.place_of(job)] if self._protected else [])]:
-            if self._holds_result_of(job, folder):
+            if self._are_result_of(job, {name: folder / name for name in self._outputs}):
                 for name, path in self._outputs.items():
                     _link(folder / name, path)
                 return True
-        return False
+        return self._protected and self._copy_from_twin(job)
 
-    def _holds_result_of(self, job: Job, folder: Path) -> bool:
-        files = {name: folder / name for name in self._outputs}
+    def _copy_from_twin(self, job: Job) -> bool:
+        """A run and its rehearsal prepare their data once. No links, which would share dates."""
+        files = {name: in_run(str(path), twin_of(job.run)) for name, path in self._outputs.items()}
+        if found := not job.rehearses and self._are_result_of(job, files):
+            for name, path in self._outputs.items():
+                with atomic(path) as partial:
+                    shutil.copyfile(files[name], partial)
+        return found
+
+    def _are_result_of(self, job: Job, files: Mapping[str, Path]) -> bool:
         if not all(path.exists() for path in files.values()):
             return False
-        record = kept.read_if_whole(files.pop("record"))
+        record = kept.read_if_whole(files["record"])
         if not record or (record["identity"], record["choices"]) != (job.identity, job.choices):
             return False
         recorded = {name: [*ids.values()] for name, ids in record["outputs"].items()}
-        return recorded == {name: [content_id(path)] for name, path in files.items()}
+        return recorded == {n: [content_id(path)] for n, path in files.items() if n != "record"}

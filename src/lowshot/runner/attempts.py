@@ -2,7 +2,6 @@
 
 import logging
 import os
-import resource
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from lowshot.core.files import Json, remove_partials, write_json
 from lowshot.core.job import Job
+from lowshot.core.memory import peak_memory_mb
 from lowshot.reruns import kept
 
 _log = logging.getLogger(__name__)
@@ -20,14 +20,15 @@ LOG_FORMAT = logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
 _LEAST_WAIT, _MOST_WAIT = 1, 60
 
 
-def _cost(job: Job, started: float) -> Json:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def _cost(job: Job, started: float, cpu_started: float) -> Json:
     return {
         "device": job.device,
         "gpus": [*filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(","))],
         "jobs_per_gpu": job.execution.jobs_per_gpu,
         "seconds": round(time.monotonic() - started, 1),
-        "peak_memory_mb": peak // (2**20 if sys.platform == "darwin" else 2**10),
+        "cpu_seconds": round(time.process_time() - cpu_started, 2),
+        "peak_memory_mb": peak_memory_mb(),
+        **job.measured,
     }
 
 
@@ -65,9 +66,9 @@ def _logging_to(path: Path) -> Iterator[None]:
 @contextmanager
 def attempting(job: Job) -> Iterator[Callable[[], list[Json]]]:
     """Yields a function that gives each attempt's cost so far, this one's last."""
-    started = time.monotonic()
+    started, cpu_started = time.monotonic(), time.process_time()
     if not (job.protected and job.execution.is_main):
-        yield lambda: [_cost(job, started)]
+        yield lambda: [_cost(job, started, cpu_started)]
         return
     file, ended = kept.folder_of(job) / kept.ATTEMPTS, threading.Event()
     earlier = (kept.read_if_whole(file) or {}).get("attempts", [])
@@ -76,7 +77,7 @@ def attempting(job: Job) -> Iterator[Callable[[], list[Json]]]:
     }
 
     def attempts() -> list[Json]:
-        return [*earlier, _cost(job, started)]
+        return [*earlier, _cost(job, started, cpu_started)]
 
     def keep_noting() -> None:
         while not ended.is_set():
@@ -84,9 +85,9 @@ def attempting(job: Job) -> Iterator[Callable[[], list[Json]]]:
             with suppress(OSError):  # no reason to end a training
                 write_json(file, about | {"attempts": attempts()})
 
-    if earlier:
+    if earlier and not job.rehearses:  # whose attempts share one log
         replay_log(job)
-    else:
+    elif not earlier:
         _log_file(job).unlink(missing_ok=True)
     remove_partials(file)
     write_json(file, about | {"attempts": attempts()})

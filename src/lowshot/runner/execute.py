@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import logging
+import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -69,9 +70,32 @@ def work(job: Job) -> None:
         main = _load(job.sources[0])
         with attempting(job) as attempts:
             main(job)
-            if job.execution.is_main and "record" in job.outputs:
+            if job.execution.is_main and "record" in job.outputs and not job.is_paused:
                 write_record(job, attempts())
     gc.freeze()
+
+
+def _attempt(job: Job) -> None:
+    if job.execution.gpus > 1:
+        from lowshot.runner.processes import work_in_processes
+
+        if status := work_in_processes(work, job):
+            sys.exit(status)
+    else:
+        work(job)
+
+
+def _rehearse(job: Job) -> None:
+    """A training pauses at its first checkpoint, so that its resuming is rehearsed too."""
+    job.checkpoint.unlink(missing_ok=True)
+    forget_attempts(job)
+    first = multiprocessing.get_context("fork").Process(target=_attempt, args=(job,))
+    first.start()
+    first.join()
+    if first.exitcode:
+        sys.exit(1)
+    if not job.outputs["record"].exists():
+        _attempt(job)
 
 
 def _work_on_leased_gpus(job: Job) -> None:
@@ -80,13 +104,7 @@ def _work_on_leased_gpus(job: Job) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.name for gpu in gpus)
         found = {"gpus": len(gpus), "gpus_are_real": any(gpu.is_real for gpu in gpus)}
         job.execution = job.execution.model_copy(update=found)
-        if len(gpus) > 1:
-            from lowshot.runner.processes import work_in_processes
-
-            if status := work_in_processes(work, job):
-                sys.exit(status)
-        else:
-            work(job)
+        (_rehearse if job.rehearses else _attempt)(job)
 
 
 def _restore_or_work(job: Job) -> None:

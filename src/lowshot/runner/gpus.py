@@ -32,13 +32,17 @@ class Gpu(NamedTuple):
 Offer = tuple[Gpu, range]
 
 
-def _installed() -> dict[str, str]:
-    """Index -> UUID. Not asked of torch, since CUDA reads its list of devices only once."""
+def listing() -> str:
+    """Not asked of torch, since CUDA reads its list of devices only once."""
     try:
-        listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+        return subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
     except OSError:
-        return {}
-    return dict(re.findall(r"^GPU (\d+):.*\(UUID: (\S+)\)", listed, re.MULTILINE))
+        return ""
+
+
+def _installed() -> dict[str, str]:
+    """Index -> UUID."""
+    return dict(re.findall(r"^GPU (\d+):.*\(UUID: (\S+)\)", listing(), re.MULTILINE))
 
 
 def pool() -> list[Gpu]:

@@ -32,6 +32,7 @@ def write_record(job: Job, attempts: list[Json]) -> None:
         **attempts[-1],
         "seconds": round(sum(each["seconds"] for each in attempts), 1),
         "peak_memory_mb": max(each["peak_memory_mb"] for each in attempts),
+        "cpu_seconds": round(sum(each.get("cpu_seconds", 0) for each in attempts), 2),
         "attempts": attempts,
         **software(),
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -83,6 +83,9 @@ class Adam:
         for weight in self._state:
             weight.grad = None
 
+    def tensors(self) -> list[Tensor]:
+        return [tensor for state in self._state.values() for tensor in state]
+
     def state_dict(self) -> Json:
         return {"state": [*self._state.values()]}
 

@@ -52,15 +52,19 @@ class Checkpoint:
         state: Json = saved["state"]
         return state
 
+    def save(self, state: Callable[[], Json]) -> None:
+        if self._group.is_main:
+            # Through a Python file, whose errors name their cause.
+            with atomic(self.path) as partial, partial.open("wb") as file:
+                torch.save({"format": FORMAT, "identity": self._identity, "state": state()}, file)
+        self._saved_at = time.monotonic()
+
     def save_if_due(self, state: Callable[[], Json]) -> None:
         """Call between steps. Saves when the interval is over; after SIGTERM, saves and stops."""
         # A signal reaches the processes at different moments, and all must stop at the same step.
         (stopping,) = self._group.total(self._terminated)
-        if self._group.is_main and (stopping or time.monotonic() - self._saved_at >= self._seconds):
-            # Through a Python file, whose errors name their cause.
-            with atomic(self.path) as partial, partial.open("wb") as file:
-                torch.save({"format": FORMAT, "identity": self._identity, "state": state()}, file)
-            self._saved_at = time.monotonic()
+        if stopping or time.monotonic() - self._saved_at >= self._seconds:
+            self.save(state)
         if stopping:
             self._group.total(0)  # until it is saved
             raise LowshotError("stopped by SIGTERM. The same command resumes from here.")

@@ -2,11 +2,12 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import chain, pairwise, zip_longest
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,12 +16,15 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.progress import Progress
 from lowshot.core.streams import derive_seed
+from lowshot.training.batches import chunks
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
+from lowshot.training.rehearsal import rehearse
 from lowshot.training.tensorboard import TensorBoardWriter
 
 _log = logging.getLogger(__name__)
 _POINTS_ON_LOSS_CURVE = 200
+_STEPS_AHEAD = 64  # of a recorded step, before its losses are read
 
 Example = TypeVar("Example")
 
@@ -37,6 +41,13 @@ class Objective(Protocol[Example]):
     def summed_loss(self, examples: Sequence[Example]) -> Tensor: ...
 
     def weight(self, examples: Sequence[Example]) -> float: ...
+
+
+class Share(NamedTuple, Generic[Example]):
+    """One process's part of a batch."""
+
+    examples: Sequence[Example]
+    weight: float  # of the whole batch
 
 
 class Optimizer(Protocol):
@@ -77,16 +88,6 @@ class History:
     validation_loss: list[tuple[int, float]] = field(default_factory=list)
 
 
-def chunks(items: Sequence[Example], size: int) -> Iterator[Sequence[Example]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def with_following(
-    batches: Iterable[Sequence[Example]],
-) -> Iterator[tuple[Sequence[Example], Sequence[Example]]]:
-    return pairwise(chain(batches, [()]))
-
-
 def mean_loss(
     objective: Objective[Example], examples: Sequence[Example], compute: Compute
 ) -> float:
@@ -122,15 +123,24 @@ class Trainer(Generic[Example]):
     validation: Validation | None = None
     # Told of this process's examples a step before they are needed.
     expect: Callable[[Sequence[Example]], None] | None = None
+    # This process's share of each of these steps, if there is a cheaper way than `batch`.
+    shares: Callable[[range], Generator[Share[Example]]] | None = None
+    # The batch that takes the most memory, where batches differ.
+    longest: Callable[[], Sequence[Example]] | None = None
+    # Takes the place of `update`, and is not waited for.
+    recorded: Callable[[Share[Example]], Tensor] | None = None
 
     def __post_init__(self) -> None:
         self._rates = [group["lr"] for group in self.optimizer.param_groups]
-        self._weights = [p for group in self.optimizer.param_groups for p in group["params"]]
+        self.weights = [p for group in self.optimizer.param_groups for p in group["params"]]
         self._parallel, self._seed = (
             self.compute.processes.parallel(self.model),
             torch.initial_seed(),
         )
-        self._history = History()
+        self.history = History()
+        self._tensorboard = TensorBoardWriter(None, 0)
+        self._unread: list[Tensor] = []  # losses that are still on the device
+        self._last_loss = math.nan
         self._recent_losses: list[float] = []
         self._best_weights: dict[str, Tensor] | None = None
 
@@ -138,111 +148,147 @@ class Trainer(Generic[Example]):
         """Train, and leave the model in evaluation mode with the weights that are kept."""
         if state := self.checkpoint.load():
             self._restore(state)
-        history, processes = self._history, self.compute.processes
-        progress = Progress("steps", self.schedule.steps, history.steps)
-        tensorboard = TensorBoardWriter(
-            self.compute.metrics_folder if processes.is_main else None, history.steps
-        )
-        batches = map(self.objective.batch, range(history.steps, self.schedule.steps))
+        folder = self.compute.metrics_folder if self.compute.processes.is_main else None
+        self._tensorboard = TensorBoardWriter(folder, self.history.steps)
         self.model.train()
-        with self.checkpoint.deferring_sigterm():
-            for batch in self._announced(batches):
-                if self._out_of_patience():
-                    break
-                loss = self.step(batch)
-                self._note_loss(loss, tensorboard)
-                if self.validation and self._is_due(self.validation.every_steps):
-                    self._validate(self.validation, tensorboard)
-                if rate := progress.update(history.steps, f"loss {loss:.4f}"):
-                    tensorboard.add(history.steps, steps_per_second=rate, step_loss=loss)
-                self.checkpoint.save_if_due(self._state)
+        if self.compute.rehearses:
+            rehearse(self)
+        else:
+            for _ in self.steps(self.schedule.steps, self.validation):
+                pass
         if self._best_weights is None:
-            history.kept_step = history.steps
+            self.history.kept_step = self.history.steps
         else:
             self.model.load_state_dict(self._best_weights, strict=False)
         self.model.eval()
-        return history
+        return self.history
 
-    def _announced(self, batches: Iterable[Sequence[Example]]) -> Iterator[Sequence[Example]]:
+    def steps(self, end: int, validation: Validation | None = None) -> Generator[None]:
+        """Trains up to step `end`, and yields after each."""
+        history = self.history
+        progress = Progress("steps", self.schedule.steps, history.steps)
+        shares = (self.shares or self._shares)(range(history.steps, end))
+        with self.checkpoint.deferring_sigterm(), closing(shares):
+            for share in self._announced(shares):
+                if validation and self._out_of_patience(validation):
+                    break
+                self._start_step(share)
+                if not self.recorded or len(self._unread) == _STEPS_AHEAD or history.steps == end:
+                    self.read_losses()
+                if validation and self._is_due(history.steps, validation.every_steps):
+                    self.validate(validation)
+                loss = self._last_loss
+                if rate := progress.update(history.steps, f"loss {loss:.4f}"):
+                    self._tensorboard.add(history.steps, steps_per_second=rate, step_loss=loss)
+                self.checkpoint.save_if_due(self.state)
+                yield
+
+    def share_of(self, batch: Sequence[Example]) -> Share[Example]:
+        return Share(self.compute.processes.share(batch), self.objective.weight(batch))
+
+    def _shares(self, steps: range) -> Generator[Share[Example]]:
+        return (self.share_of(self.objective.batch(step)) for step in steps)
+
+    def _announced(self, shares: Iterator[Share[Example]]) -> Iterator[Share[Example]]:
         if not self.expect:
-            yield from batches
+            yield from shares
             return
-        for batch, following in with_following(batches):
-            self.expect(self.compute.processes.share(following))
-            yield batch
+        for share, following in pairwise(chain(shares, [Share((), 0)])):
+            self.expect(following.examples)
+            yield share
 
-    def backward(self, examples: Sequence[Example]) -> Tensor:
+    def _backward(self, share: Share[Example]) -> Tensor:
         """Leaves the whole batch's gradient in every process, and gives this one's loss."""
-        processes, weight, losses = self.compute.processes, self.objective.weight(examples), []
-        parts = [*chunks(processes.share(examples), self.compute.execution.device_batch_size)]
+        processes, losses = self.compute.processes, []
+        parts = [*chunks(share.examples, self.compute.execution.device_batch_size)]
         for part in parts:
             with processes.accumulating(self._parallel, last=part is parts[-1]):
                 with self.compute.autocast():
-                    share = self._parallel(partial(self.objective.summed_loss, part)) / weight
-                (share * processes.size).backward()  # the exchange takes the mean
-            losses.append(share.detach())
+                    loss = self._parallel(partial(self.objective.summed_loss, part)) / share.weight
+                (loss * processes.size).backward()  # the exchange takes the mean
+            losses.append(loss.detach())
         return torch.stack(losses).sum()
 
-    def step(self, examples: Sequence[Example]) -> float:
-        """One update, and the batch's loss before it."""
-        step, processes, norm = self._history.steps, self.compute.processes, None
+    def update(self, share: Share[Example]) -> Tensor:
+        """Changes the weights once. Gives this process's loss before that."""
+        step, processes, norm = self.history.steps, self.compute.processes, None
         if processes.rank:
             # Dropout of its own, with no state to save: the checkpoint is the first process's.
             torch.manual_seed(derive_seed(self._seed, "dropout", processes.rank, step))
-        own_loss = self.backward(examples)
+        loss = self._backward(share)
         if self.schedule.clip_norm:
-            norm = nn.utils.clip_grad_norm_(self._weights, self.schedule.clip_norm)
+            norm = nn.utils.clip_grad_norm_(self.weights, self.schedule.clip_norm)
         if self.schedule.decay_steps:
             remaining = max(0.0, 1 - step / self.schedule.decay_steps)
             for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
                 group["lr"] = rate * remaining
         self.optimizer.step()
         self.optimizer.zero_grad()
-        # Only now, so that a GPU has the update queued meanwhile. A spoilt update is never saved.
-        (loss,) = processes.total(own_loss.item())
-        _require_finite(loss, f"the training loss at step {step + 1}")
-        if norm is not None:
+        # Only now, so that a GPU has the update queued meanwhile.
+        if norm is not None and loss.isfinite():
             _require_finite(norm.item(), f"the gradient's norm at step {step + 1}")
-        self._history.steps += 1
         return loss
 
-    def _is_due(self, every_steps: int) -> bool:
-        return self._history.steps % every_steps == 0 or self._history.steps == self.schedule.steps
+    def _start_step(self, share: Share[Example]) -> None:
+        self._unread.append((self.recorded or self.update)(share))
+        self.history.steps += 1
 
-    def _note_loss(self, loss: float, tensorboard: TensorBoardWriter) -> None:
+    def step(self, batch: Sequence[Example]) -> float:
+        """One update, and the batch's loss before it."""
+        self._start_step(self.share_of(batch))
+        self.read_losses()
+        return self._last_loss
+
+    def read_losses(self) -> None:
+        """Waits for the device. A spoilt update is found here, and so is never saved."""
+        if not self._unread:
+            return
+        losses = self.compute.processes.total(*torch.stack(self._unread).tolist())
+        self._unread.clear()
+        for step, loss in enumerate(losses, start=self.history.steps - len(losses) + 1):
+            _require_finite(loss, f"the training loss at step {step}")
+            self._note_loss(step, loss)
+
+    def _is_due(self, step: int, every_steps: int) -> bool:
+        return step % every_steps == 0 or step == self.schedule.steps
+
+    def _note_loss(self, step: int, loss: float) -> None:
+        self._last_loss = loss
         self._recent_losses.append(loss)
-        if self._is_due(math.ceil(self.schedule.steps / _POINTS_ON_LOSS_CURVE)):
+        if self._is_due(step, math.ceil(self.schedule.steps / _POINTS_ON_LOSS_CURVE)):
             mean = sum(self._recent_losses) / len(self._recent_losses)
-            self._history.training_loss.append((self._history.steps, mean))
+            self.history.training_loss.append((step, mean))
             self._recent_losses.clear()
             rate = self.optimizer.param_groups[0]["lr"]
-            tensorboard.add(self._history.steps, training_loss=mean, learning_rate=rate)
+            self._tensorboard.add(step, training_loss=mean, learning_rate=rate)
 
-    def _validate(self, validation: Validation, tensorboard: TensorBoardWriter) -> None:
-        history = self._history
+    def validate(self, validation: Validation) -> None:
+        history = self.history
+        self.read_losses()
         self.model.eval()
         loss = validation.loss()
         self.model.train()
         _require_finite(loss, f"the validation loss at step {history.steps}")
         _log.info("Validation loss at step %d: %.4f", history.steps, loss)
-        tensorboard.add(history.steps, validation_loss=loss)
+        self._tensorboard.add(history.steps, validation_loss=loss)
         if validation.keep_best and all(loss < before for _, before in history.validation_loss):
             self._best_weights = learnt_state(self.model)
             history.kept_step = history.steps
         history.validation_loss.append((history.steps, loss))
 
-    def _out_of_patience(self) -> bool:
-        if not (self.validation and self.validation.patience and self._history.validation_loss):
+    def _out_of_patience(self, validation: Validation) -> bool:
+        if not (validation.patience and self.history.validation_loss):
             return False
-        losses = [loss for _, loss in self._history.validation_loss]
-        return len(losses) - 1 - losses.index(min(losses)) >= self.validation.patience
+        losses = [loss for _, loss in self.history.validation_loss]
+        return len(losses) - 1 - losses.index(min(losses)) >= validation.patience
 
-    def _state(self) -> Json:
+    def state(self) -> Json:
+        self.read_losses()
         on_gpu = self.compute.device.type == "cuda"
         return {
             "weights": learnt_state(self.model),
             "optimizer": self.optimizer.state_dict(),
-            "history": asdict(self._history),
+            "history": asdict(self.history),
             "recent_losses": self._recent_losses,
             "best_weights": self._best_weights,
             "cpu_random_state": torch.get_rng_state(),
@@ -259,13 +305,13 @@ class Trainer(Generic[Example]):
                 )
         self.model.load_state_dict(state["weights"], strict=False)
         self.optimizer.load_state_dict(state["optimizer"])
-        self._history = History(**state["history"])
+        self.history = History(**state["history"])
         self._recent_losses = state["recent_losses"]
         self._best_weights = state["best_weights"]
         torch.set_rng_state(state["cpu_random_state"])
         if self.compute.device.type == "cuda" and state["gpu_random_state"] is not None:
             torch.cuda.set_rng_state(state["gpu_random_state"])
-        _log.info("Resuming after step %d", self._history.steps)
+        _log.info("Resuming after step %d", self.history.steps)
 
 
 def _require_finite(loss: float, what: str) -> None:

@@ -24,6 +24,7 @@ from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.settings import EncoderSettings
 from lowshot.pipeline.pretrained import Pretrained
+from lowshot.training.devices import Compute
 
 SHAPE = {"vocab_size": 257, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2}
 SHAPE |= {"num_attention_heads": 4, "num_key_value_heads": 4, "initializer_range": 0.4}
@@ -91,6 +92,31 @@ def test_a_model_that_would_be_run_wrongly_is_refused(tiny, monkeypatch, owner, 
     monkeypatch.setattr(owner, name, lambda *given, **more: 1.05 * right(*given, **more))
     with pytest.raises(LowshotError, match=f"its {what}.* would differ from the stock model's"):
         load_language_model(tiny / "gpt2")
+
+
+def test_a_library_that_ignores_the_cache_is_refused(tiny, monkeypatch):
+    """As transformers 5.17 does, which takes it under another name."""
+    forward = transformers.GPT2Model.forward
+    monkeypatch.setattr(
+        transformers.GPT2Model,
+        "forward",
+        lambda *given, cache=None, **more: forward(*given, **more),
+    )
+    with pytest.raises(LowshotError, match=r"cache.*versions of torch and transformers"):
+        load_language_model(tiny / "gpt2")
+
+
+def test_a_model_is_checked_in_its_jobs_precision(tiny, monkeypatch):
+    in_bf16, right = Compute(dtype=torch.bfloat16), LanguageModel.hidden
+    load_language_model(tiny / "gpt2", compute=in_bf16)
+    monkeypatch.setattr(
+        LanguageModel,
+        "hidden",
+        lambda *given, **more: right(*given, **more) * (1 - 2 * torch.is_autocast_enabled("cpu")),
+    )
+    load_language_model(tiny / "gpt2")
+    with pytest.raises(LowshotError, match="would differ"):
+        load_language_model(tiny / "gpt2", compute=in_bf16)
 
 
 def test_pieces_add_up_to_the_whole_text_and_the_start_token_comes_once(tmp_path):

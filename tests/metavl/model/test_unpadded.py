@@ -9,6 +9,7 @@ import transformers
 from lowshot.core.errors import LowshotError
 from lowshot.metavl.model.kv_cache import KVCache
 from lowshot.metavl.model.language_model import NO_TARGET, LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.predict.eval_text import option_losses
 from lowshot.training.recompute import recompute_blocks
 
@@ -102,4 +103,4 @@ def test_a_recurrent_model_is_refused_when_it_is_loaded(tmp_path):
     config = transformers.MambaConfig(vocab_size=20, hidden_size=8, num_hidden_layers=1)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
     with pytest.raises(LowshotError, match="recurrent or convolutional"):
-        LanguageModel.load(tmp_path)
+        load_language_model(tmp_path)

@@ -11,11 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from lowshot.core.settings import Execution
 from lowshot.metavl.model.kv_cache import KVCache
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.naming.episodes import episodes
 from lowshot.metavl.naming.name_images import Namer, likeliest
 from lowshot.metavl.naming.score_naming import Key, cells, claims
+from lowshot.training.devices import Compute
 
 NAMING = PAPER.metavl.naming
 
@@ -72,7 +74,7 @@ def stock_choice(model, prompt, options):
 
 @torch.no_grad()
 def test_the_likeliest_whole_option_is_found_without_reading_them_all(tiny):
-    model, random = LanguageModel.load(tiny / "gpt2"), np.random.default_rng(0)
+    model, random = load_language_model(tiny / "gpt2"), np.random.default_rng(0)
 
     def tokens(most):
         return random.integers(20, size=random.integers(1, most)).tolist()
@@ -94,7 +96,11 @@ def test_answers_are_those_of_the_whole_prompt_as_far_as_it_fits(build, tokenize
     rows = [{"image": str(n + 1), "kind": "xyz"[n % 3], "text": f"t{n}"} for n in range(12)]
     settings = changed(NAMING, shots=[0, 1, 2, 3], names=names)
     language_model.context = 150  # 3 shots of 3 classes take 170 or more
-    answers = [*Namer(model, tokenizer, rows, settings, 4).answers(3, condition)]
+    answers = [
+        *Namer(
+            model, tokenizer, rows, settings, Compute(execution=Execution(device_batch_size=4))
+        ).answers(3, condition)
+    ]
 
     def words(text):
         return language_model.embed(tokenizer.encode(text))

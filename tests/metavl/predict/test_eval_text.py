@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score
 
 from lowshot.core.errors import LowshotError
 from lowshot.metavl.model.kv_cache import KVCache
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.predict.eval_text import Chooser, option_losses
 from lowshot.metavl.predict.text_metrics import macro_f1, task_score
 from lowshot.metavl.settings import EvalTextJob
@@ -22,7 +22,7 @@ def stock_loss(model, context, option):
 @pytest.mark.parametrize("name", ["gpt2", "gptj"])
 @pytest.mark.parametrize("shown", [[], [9, 8, 7, 6]])
 def test_an_options_loss_is_the_stock_models(tiny, name, shown):
-    model = LanguageModel.load(tiny / name)
+    model = load_language_model(tiny / name)
     queries = [([1, 2, 3], [[4], [5, 6, 7]]), ([8], [[1, 2], [3], [4, 4]])]
     context = KVCache(model, 1)
     with torch.no_grad():
@@ -41,7 +41,7 @@ def test_an_options_loss_is_the_stock_models(tiny, name, shown):
 def test_the_chosen_option_is_the_likeliest_in_metaicls_layout(
     tiny, tokenizer, meta_trained, layout
 ):
-    model, options = LanguageModel.load(tiny / "gpt2"), [*"acdefghijklmnopqrstuvwxyz"]
+    model, options = load_language_model(tiny / "gpt2"), [*"acdefghijklmnopqrstuvwxyz"]
     shape = {"demonstrations": 1, "max_example_tokens": 32, "max_sequence_tokens": 64}
     settings = EvalTextJob(**shape, language_model="", meta_trained=meta_trained)
     rows = [
@@ -73,7 +73,7 @@ def test_a_task_with_fixed_options_is_classification():
 
 
 def test_a_state_dict_as_metaicl_saves_it_is_taken_whole(tiny, tmp_path):
-    model = LanguageModel.load(tiny / "gpt2")
+    model = load_language_model(tiny / "gpt2")
     trained = {name: weight + 1 for name, weight in model.network.state_dict().items()}
     masks = {f"transformer.h.0.attn.{name}": torch.ones(1) for name in ("bias", "masked_bias")}
     torch.save({f"module.{n}": each for n, each in (trained | masks).items()}, tmp_path / "m.pt")
@@ -82,7 +82,7 @@ def test_a_state_dict_as_metaicl_saves_it_is_taken_whole(tiny, tmp_path):
 
 
 def test_weights_of_another_model_are_refused(tiny):
-    model = LanguageModel.load(tiny / "gpt2")
+    model = load_language_model(tiny / "gpt2")
     own = model.network.state_dict()
     with pytest.raises(LowshotError, match=r"wpe.weight is \(512, 64\) there.*gpt2-large"):
         adopt(model, own | {"transformer.wpe.weight": torch.zeros(512, 64)}, "m.pt")

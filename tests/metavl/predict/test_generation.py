@@ -11,8 +11,8 @@ from lowshot.data.images import ImageStore
 from lowshot.metavl.predict.generation import Decoding, answered, generate
 from lowshot.metavl.predict.prompts import conversation
 from lowshot.metavl.predict.shots import draw_shots
+from lowshot.training.batches import chunks
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks
 
 PROMPT = PAPER.metavl.prompts["authors"]
 SHOTS = [0, 1, 2, 3]

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowshot.core.errors import LowshotError
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.train.episodes import Episode, Episodes
 from lowshot.metavl.train.meta_train import EpisodeObjective
+from lowshot.training.process_group import ProcessGroup
 
 
 def episodes(rows, **changes):
@@ -64,7 +65,7 @@ def test_a_task_too_small_for_its_demonstrations_is_refused():
 
 
 def test_the_loss_covers_the_last_output_only_and_weighs_episodes_equally(tiny):
-    model = LanguageModel.load(tiny / "gpt2").eval()
+    model = load_language_model(tiny / "gpt2").eval()
     batch = [Episode([5, 6, 7, 8, 9], [10]), Episode([11, 12], [13, 14, 15, 16, 17, 18])]
     expected = sum(
         model.network(
@@ -83,7 +84,7 @@ def test_a_special_tokens_spelling_stays_text(tokenizer):
 
 def test_a_model_that_is_not_a_language_model_is_refused(tiny):
     with pytest.raises(LowshotError, match="causal language model"):
-        LanguageModel.load(tiny / "embedder")
+        load_language_model(tiny / "embedder")
 
 
 @pytest.mark.parametrize(
@@ -106,3 +107,14 @@ def test_how_often_a_small_task_is_seen(sampling, share):
     made = episodes(rows, task_sampling=sampling)
     queries = [query for step in range(200) for query in made.queries(step)]
     assert sum(query < 20 for query in queries) / len(queries) == pytest.approx(share, abs=0.04)
+
+
+def test_each_process_tokenises_only_its_own_episodes():
+    made = episodes([row(f"x{n}", "y") for n in range(40)], demonstrations=2, batch_size=8)
+    objective, encode, texts = EpisodeObjective(None, made), made.encode, []
+    whole = objective.batch(5)
+    made.encode = lambda text, *more: texts.append(text) or encode(text, *more)
+    shares = [objective.share(ProcessGroup(rank, 4), 5) for rank in range(4)]
+    assert len(texts) == 8 * 3 * 2
+    assert sorted(each for share in shares for each in share.examples) == sorted(whole)
+    assert {share.weight for share in shares} == {8}

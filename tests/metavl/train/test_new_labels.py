@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.streams import stream
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.settings import NewLabels
 from lowshot.metavl.train.episodes import Episode, Episodes
 from lowshot.metavl.train.meta_train import EpisodeObjective
@@ -98,7 +98,7 @@ def test_texts_without_enough_words_are_refused():
 
 
 def test_the_loss_covers_the_scored_places_too(tiny):
-    model, tokens = LanguageModel.load(tiny / "gpt2"), torch.tensor([[5, 6, 7, 8, 9, 10]])
+    model, tokens = load_language_model(tiny / "gpt2"), torch.tensor([[5, 6, 7, 8, 9, 10]])
     labels = tokens.where(torch.tensor([[0, 0, 1, 0, 0, 1]]).bool(), -100)
     ours = EpisodeObjective(model, None).summed_loss([Episode([5, 6, 7, 8, 9], [10], {2})])
     torch.testing.assert_close(ours, model.network(tokens, labels=labels).loss)

@@ -3,7 +3,7 @@ from configs import PAPER, changed
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
-from lowshot.metavl.model.language_model import LanguageModel
+from lowshot.metavl.model.loading import load_language_model
 from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.train.word_start import ridge, start_from_words
 from lowshot.training.devices import Compute
@@ -36,7 +36,7 @@ def test_the_fit_is_scikit_learns_up_to_its_scale():
 
 def test_a_new_image_starts_nearest_to_its_classs_word_and_not_to_the_commonest(tiny, tokenizer):
     torch.manual_seed(0)
-    language_model = LanguageModel.load(tiny / "gpt2")
+    language_model = load_language_model(tiny / "gpt2")
     settings = changed(PAPER.metavl.align, adapter_reduction=None)
     model = VisionLanguageModel(NoisyClasses(), language_model, settings)
     rows = [{"image": str(n), "captions": [f"A a a {WORDS[n % 4].upper()}"]} for n in range(40)]

@@ -11,8 +11,8 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import FORMAT, atomic
 from lowshot.core.parquet import read_table
 from lowshot.core.progress import Progress
+from lowshot.training.batches import chunks
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks
 
 # Texts are batched by length within a chunk, so a long one wastes less on padding.
 _BATCHES_PER_CHUNK = 32

@@ -27,7 +27,7 @@ class DataSizes:
         return at_most(train, config.train_images), at_most(held_out, config.validation_images)
 
     def questions(self, dataset: str) -> int:
-        if counts := self.gauge.counted("questions", "prepare_questions", dataset):
+        if counts := self.gauge.counted("questions", "prepare_questions", dataset=dataset):
             return counts["test"]
         entry = self.config.datasets[dataset]
         if entry.file or not (entry.test_questions or entry.subset):
@@ -39,7 +39,7 @@ class DataSizes:
         """At most, where they are not yet counted."""
         if image_set == CAPTIONS:
             return sum(self.captions())
-        if counts := self.gauge.counted("questions", "prepare_questions", image_set):
+        if counts := self.gauge.counted("questions", "prepare_questions", dataset=image_set):
             return counts["images"]
         entry, test = self.config.datasets[image_set], self.questions(image_set)
         if generated := self.gauge.expect(str(entry.folder)):
@@ -47,3 +47,12 @@ class DataSizes:
         if entry.folder not in _POOL_IMAGES:
             raise Unknown(f"the size of {image_set}")
         return test + at_most(_POOL_IMAGES[entry.folder], entry.train_questions)
+
+    def class_images(self, dataset: str) -> int:
+        """At most, where they are not yet counted."""
+        if counts := self.gauge.counted("classes", "prepare_classes", dataset=dataset):
+            return counts["images"]
+        naming = self.config.naming
+        if (entry := naming.datasets[dataset]).images or not entry.images_per_class:
+            raise Unknown(f"the size of {dataset}")
+        return entry.images_per_class * len(naming.classes)

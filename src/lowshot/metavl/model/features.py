@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ from lowshot.core.progress import Progress
 from lowshot.data.images import ImageStore
 from lowshot.metavl.model.encoders import GridEncoder, load_encoder
 from lowshot.metavl.settings import EncoderSettings
+from lowshot.training.batches import Batches, chunks
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks, with_following
 
 
 class LiveFeatures(nn.Module):
@@ -48,9 +49,10 @@ class LiveFeatures(nn.Module):
 class StoredFeatures(nn.Module):
     def __init__(self, features: Path, index: Path) -> None:
         super().__init__()
-        self._rows = {image: row for row, image in enumerate(read_json(index)["images"])}
         self._features = np.load(features, mmap_mode="r")
-        _, self.tokens, self.width = self._features.shape
+        count, self.tokens, self.width = self._features.shape
+        # A rehearsal stores only a few, which stand in for all.
+        self._rows = dict(zip(read_json(index)["images"], cycle(range(count)), strict=False))
 
     def expect(self, images: Sequence[str]) -> None:
         """Nothing needs decoding."""
@@ -79,15 +81,16 @@ def encode_images(settings: EncoderSettings, job: Job, compute: Compute) -> None
     images = sorted({*table["image"].to_pylist()}) if len(table) else []
     live = live_features(settings, job).to(compute.device)
     progress, done = Progress("images", len(images)), 0
+    batches = Batches(chunks(images, compute.execution.device_batch_size), compute)
     header = {
         "descr": "<f2",
         "fortran_order": False,
-        "shape": (len(images), live.tokens, live.width),
+        "shape": (sum(map(len, batches.chosen)), live.tokens, live.width),
     }
     # Not a memory map, which meets a full disk with a crash.
     with atomic(job.outputs["features"]) as partial, partial.open("wb") as stored:
         np.lib.format.write_array_header_1_0(stored, header)
-        for batch, following in with_following(chunks(images, compute.execution.device_batch_size)):
+        for batch, following in batches:
             live.expect(following)
             with torch.no_grad(), compute.autocast():
                 stored.write(live(batch).half().cpu().numpy().tobytes())

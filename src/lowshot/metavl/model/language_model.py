@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from lowshot.core.errors import LowshotError
-from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.unpadded import only_at, skip_padding
 from lowshot.training.onednn import Layouts, linear, use_onednn
 
@@ -66,13 +65,8 @@ def _output_before_own_head(network: transformers.PreTrainedModel) -> Any:
 class LanguageModel(nn.Module):
     """Takes embeddings, so that images can be mixed in, and computes logits only where asked."""
 
-    def __init__(
-        self, network: transformers.PreTrainedModel, start: Sequence[int] = (), weights: int = 0
-    ) -> None:
-        """`token_losses` and a `KVCache` open each sequence with the tokens `start`.
-
-        `weights` counts those of the larger model, if `network` only stands in for one.
-        """
+    def __init__(self, network: transformers.PreTrainedModel, start: Sequence[int] = ()) -> None:
+        """`token_losses` and a `KVCache` open each sequence with the tokens `start`."""
         super().__init__()
         self.network, self.start = network, [*start]
         self.has_dropout = True  # while it trains
@@ -83,17 +77,13 @@ class LanguageModel(nn.Module):
         windowed = any(getattr(config, key, None) for key in ("sliding_window", "window_size"))
         # Padding would use up a window of attention, or count as distance in MPT's.
         self.minds_padding = windowed or config.model_type == "mpt"
-        weights = weights or network.num_parameters()
+        weights = network.num_parameters()
         small = network.dtype == torch.float32 and weights < _MAX_WEIGHTS_WITH_LAYOUTS
         self._head_layouts = Layouts() if small else None
         use_onednn(network.base_model, keep_layouts=small)
         skip_padding(network)
         if self._before_head is not None:
             network.get_output_embeddings().forward = self._project
-
-    @classmethod
-    def load(cls, folder: Path, dtype: torch.dtype = torch.float32) -> "LanguageModel":
-        return cls(load_network(folder, dtype), Tokenizer(folder).start)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(mode and self.has_dropout)

@@ -63,7 +63,8 @@ class VisionLanguageModel(nn.Module):
 
 def build_model(settings: AlignJob, job: Job, compute: Compute) -> VisionLanguageModel:
     """The model as it is before alignment."""
-    language_model = load_language_model(job.input("language_model").parent, compute.dtype)
+    folder = job.input("language_model").parent
+    language_model = load_language_model(folder, compute.dtype, compute)
     if meta_trained := job.optional_input("meta_trained"):
         load_weights(meta_trained, language_model)
     features = features_for(settings.encoder, job)

@@ -28,8 +28,8 @@ from lowshot.metavl.naming.formats import (
 )
 from lowshot.metavl.naming.settings import NamingJob
 from lowshot.metavl.predict.generation import Decoding, continuations
+from lowshot.training.batches import Batches, chunks, with_following
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks, with_following
 
 _log = logging.getLogger(__name__)
 # Longer prompts get fewer rows, since ranking holds each row's cache up to three times.
@@ -72,8 +72,9 @@ class Namer:
         tokenizer: Tokenizer,
         images: Sequence[ClassImage],
         settings: NamingJob,
-        batch_size: int,
+        compute: Compute,
     ) -> None:
+        self._compute, batch_size = compute, compute.execution.device_batch_size
         self._model, self._tokenizer, self._settings = model.language_model, tokenizer, settings
         self._encode, self._images = cache(tokenizer.encode), images
         self._batch_size = 1 if self._model.minds_padding else batch_size
@@ -150,7 +151,7 @@ class Namer:
             _log.info("%d-way, %s: only %s shots fit the context", ways, condition, counts)
         longest = max([_USUAL_POSITIONS, *(lengths[shots] for shots in counts)])
         size = max(1, self._batch_size * _USUAL_POSITIONS // longest)
-        for batch in chunks(drawn, max(1, size // ways)):
+        for batch, _ in Batches(chunks(drawn, max(1, size // ways)), self._compute, timed=1):
             shown, read = KVCache(self._model, len(batch)), 0
             for shots in counts:
                 further = slice(read * ways, shots * ways)
@@ -166,7 +167,7 @@ def name_images(settings: NamingJob, job: Job, compute: Compute) -> None:
         parts = [*product(settings.ways, (STANDARD, OTHER_IMAGE, SWAPPED_NAMES, TEXT))]
         progress = Progress("conditions", len(parts))
         with compute.autocast():
-            namer = Namer(model, tokenizer, images, settings, compute.execution.device_batch_size)
+            namer = Namer(model, tokenizer, images, settings, compute)
             for done, (ways, condition) in enumerate(parts, start=1):
                 answers += namer.answers(ways, condition)
                 progress.update(done)

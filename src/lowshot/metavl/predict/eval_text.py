@@ -19,8 +19,8 @@ from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.predict.text_metrics import task_score
 from lowshot.metavl.settings import EvalTextJob
 from lowshot.metavl.train.episodes import example_room, example_tokens, separators
+from lowshot.training.batches import chunks
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks
 from lowshot.training.weights import load_weights
 
 _log = logging.getLogger(__name__)
@@ -93,13 +93,13 @@ class Chooser:
 
 def eval_text(settings: EvalTextJob, job: Job, compute: Compute) -> None:
     folder = job.input("language_model").parent
-    model = load_language_model(folder)
+    model = load_language_model(folder, compute=compute)
     if settings.meta_trained:
         load_weights(job.input("meta_trained"), model)
     model.require_fit(
         settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
     )
-    model.to(compute.device).eval().requires_grad_(False)
+    model.eval().requires_grad_(False)
     chooser = Chooser(model, Tokenizer(folder).encode, settings, compute)
     # Task -> the seed of a set of demonstrations, or None for the test rows -> rows.
     tasks: dict[str, dict[int | None, list[Json]]] = defaultdict(lambda: defaultdict(list))

@@ -13,8 +13,8 @@ from lowshot.metavl.model.language_model import LanguageModel
 from lowshot.metavl.model.vision_language import VisionLanguageModel
 from lowshot.metavl.predict.prompts import Conversation, Turn
 from lowshot.metavl.settings import PredictJob
+from lowshot.training.batches import Batches, chunks
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks, with_following
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,11 @@ def answered(
     # Cut before any is left out, so that a resumed job has the same batches.
     batches = chunks(sorted(conversations, key=place), size)
     left = (batch for batch in batches if any(each.id not in finished for each in batch))
-    for batch, following in with_following(left):
+
+    def positions(batch: Sequence[Conversation]) -> int:
+        return len(batch) * max(each.length(most, model.features.tokens) for each in batch)
+
+    for batch, following in Batches(left, compute, positions):
         turns = [turn for each in following for turn in (*each.demonstrations[:most], each.query)]
         model.features.expect([turn.image for turn in turns if turn.image is not None])
         with compute.autocast():

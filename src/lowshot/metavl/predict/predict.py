@@ -74,10 +74,10 @@ class _Answerer:
             answer = self._done[question["id"], len(shown)]
             return self._sampler.prediction(question, shown, self._settings.condition, answer)
 
-        return {
-            count: [row(q, shown[:count]) for q, shown in zip(self._test, shots, strict=True)]
-            for count in shot_counts
-        }
+        asked = [*zip(self._test, shots, strict=True)]
+        if self._compute.rehearses:
+            asked = [each for each in asked if (each[0]["id"], max(shot_counts)) in self._done]
+        return {count: [row(q, shown[:count]) for q, shown in asked] for count in shot_counts}
 
 
 def predict(settings: PredictJob, job: Job, compute: Compute) -> None:

@@ -11,8 +11,8 @@ from lowshot.core.progress import Progress
 from lowshot.metavl.model.features import features_for
 from lowshot.metavl.predict.shots import QuestionSet
 from lowshot.metavl.settings import EncoderSettings
+from lowshot.training.batches import chunks, with_following
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks, with_following
 
 _NEIGHBOURS = 64
 

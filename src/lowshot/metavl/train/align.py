@@ -17,12 +17,14 @@ from lowshot.core.streams import derive_seed, shuffled, stream
 from lowshot.metavl.model.language_model import NO_TARGET
 from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel, build_model
-from lowshot.metavl.settings import Align, AlignJob
+from lowshot.metavl.predict.prompts import conversation, require_fit
+from lowshot.metavl.settings import Align, AlignJob, PromptSettings
 from lowshot.metavl.train.word_start import start_from_words
 from lowshot.training.adam import Adam
+from lowshot.training.batches import chunks
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
-from lowshot.training.loop import Schedule, Trainer, Validation, chunks, mean_loss
+from lowshot.training.loop import Schedule, Trainer, Validation, mean_loss
 from lowshot.training.sampler import StepSampler
 from lowshot.training.weights import save_weights
 
@@ -49,8 +51,18 @@ class CaptionObjective:
         """An image with one of its captions, drawn anew on each visit."""
         random = stream(self.settings.seed, "caption", row["image"], visit)
         text = row["captions"][random.integers(len(row["captions"]))]
+        return self._encoded(row["image"], text)
+
+    def _encoded(self, image: str, text: str) -> Caption:
         tokens = [*self.tokenizer.encode(text), self.tokenizer.end]
-        return Caption(row["image"], text, tokens[: self.settings.max_caption_tokens])
+        return Caption(image, text, tokens[: self.settings.max_caption_tokens])
+
+    def longest(self) -> list[Caption]:
+        """A batch in which every caption is the longest, by its letters."""
+        texts = ((row["image"], text) for row in self.rows for text in row["captions"])
+        return [
+            self._encoded(*max(texts, key=lambda each: len(each[1])))
+        ] * self.settings.batch_size
 
     def batch(self, step: int) -> list[Caption]:
         sampler = StepSampler(len(self.rows), self.settings.batch_size, self.settings.seed)
@@ -99,6 +111,7 @@ def align_trainer(
         checkpoint,
         validation,
         expect=lambda captions: model.features.expect([caption.image for caption in captions]),
+        longest=objective.longest,
     )
 
 
@@ -129,6 +142,18 @@ def image_check(objective: CaptionObjective, captions: Sequence[Caption], comput
     }
 
 
+def _require_room_for_shots(
+    model: VisionLanguageModel, tokenizer: Tokenizer, asking: PromptSettings, shots: int
+) -> None:
+    """If not even empty questions fit, the cure may be another grid, and this training wasted."""
+    empty = {"id": "", "image": "", "question": "", "answer": ""}
+    shortest = conversation(asking.prompt, tokenizer.encode, empty, [empty] * shots)
+    positions = shortest.length(shots, model.features.tokens) + asking.max_new_tokens
+    require_fit(
+        positions, model.language_model.context, f"even an empty question, at {shots} shots,"
+    )
+
+
 def align(job_settings: AlignJob, job: Job, compute: Compute) -> None:
     settings = job_settings.align
     torch.manual_seed(derive_seed(settings.seed, "align"))
@@ -142,6 +167,8 @@ def align(job_settings: AlignJob, job: Job, compute: Compute) -> None:
     share = math.ceil(settings.caption_share * len(table))
     rows = Rows(table, shuffled(range(len(table)), share, settings.seed, "share"))
     tokenizer = Tokenizer(job.input("language_model").parent)
+    if asking := job.options.get("asking"):
+        _require_room_for_shots(model, tokenizer, PromptSettings(**asking), job.options["shots"])
     if settings.prefix.start == "words":
         start_from_words(model, tokenizer, rows, compute)
     objective = CaptionObjective(model, tokenizer, rows, settings)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import cycle, islice
 
 import torch
 from torch import Tensor
@@ -18,7 +20,9 @@ from lowshot.metavl.train.episodes import Episode, Episodes
 from lowshot.training.adam import Adam
 from lowshot.training.checkpoint import Checkpoint
 from lowshot.training.devices import Compute
-from lowshot.training.loop import Schedule, Trainer
+from lowshot.training.loop import Schedule, Share, Trainer
+from lowshot.training.prefetch import prefetched
+from lowshot.training.process_group import ProcessGroup
 from lowshot.training.recompute import recompute_blocks
 from lowshot.training.weights import save_weights
 
@@ -30,10 +34,26 @@ class EpisodeObjective:
     model: LanguageModel
     episodes: Episodes
 
-    def batch(self, step: int) -> list[Episode]:
-        episodes = [self.episodes.episode(query, step) for query in self.episodes.queries(step)]
-        # Like lengths side by side need less padding.
+    def _by_length(self, queries: Sequence[int], step: int) -> list[Episode]:
+        """Like lengths side by side need less padding."""
+        episodes = [self.episodes.episode(query, step) for query in queries]
         return sorted(episodes, key=lambda episode: len(episode.context) + len(episode.output))
+
+    def batch(self, step: int) -> list[Episode]:
+        return self._by_length(self.episodes.queries(step), step)
+
+    def share(self, processes: ProcessGroup, step: int) -> Share[Episode]:
+        """Dealt before it is tokenised, so that no process does the others' work."""
+        queries = self.episodes.queries(step)
+        return Share(self._by_length(processes.share(queries), step), len(queries))
+
+    def longest(self) -> list[Episode]:
+        """The first batch, with each context repeated until its sequence is full."""
+        limit = self.episodes.settings.max_sequence_tokens
+        return [
+            each._replace(context=[*islice(cycle(each.context), limit - len(each.output))])
+            for each in self.batch(0)
+        ]
 
     def summed_loss(self, examples: Sequence[Episode]) -> Tensor:
         wanted = [
@@ -57,20 +77,23 @@ def episode_trainer(
     model.has_dropout = settings.dropout
     if compute.execution.gradient_checkpointing:
         recompute_blocks(model)
+    objective = EpisodeObjective(model, episodes)
     return Trainer(
         model,
-        EpisodeObjective(model, episodes),
+        objective,
         Adam((model.parameters(), settings.learning_rate), betas=settings.betas),
         Schedule(settings.steps, decay_steps=settings.steps, clip_norm=settings.clip_norm),
         compute,
         checkpoint,
+        shares=partial(prefetched, partial(objective.share, compute.processes)),
+        longest=objective.longest,
     )
 
 
 def meta_train(settings: MetaTrain, job: Job, compute: Compute) -> None:
     torch.manual_seed(derive_seed(settings.seed, "meta_train"))
     folder = job.input("language_model").parent
-    model = load_language_model(folder).to(compute.device)
+    model = load_language_model(folder, compute=compute)
     model.require_fit(
         settings.max_sequence_tokens, "an episode", "Lower metavl.meta_train.max_sequence_tokens."
     )

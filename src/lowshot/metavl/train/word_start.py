@@ -12,8 +12,8 @@ from lowshot.core.files import Json
 from lowshot.metavl.model.language_model import LanguageModel
 from lowshot.metavl.model.tokenizer import Tokenizer
 from lowshot.metavl.model.vision_language import VisionLanguageModel
+from lowshot.training.batches import chunks, with_following
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks, with_following
 
 _MOST_IMAGES = 20_000  # more would hardly change a linear fit
 _RIDGE = 1.0  # for each image, on standardised features

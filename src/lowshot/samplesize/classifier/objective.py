@@ -1,6 +1,6 @@
 """What a classifier of token ids is trained for, and what it then predicts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from lowshot.training.batches import chunks
 from lowshot.training.devices import Compute
-from lowshot.training.loop import chunks
 from lowshot.training.sampler import StepSampler
 
 Integers = NDArray[np.int32]
@@ -30,7 +30,14 @@ class LabelObjective:
         return [row for _, row in sampler.batch(step)]
 
     def summed_loss(self, examples: Sequence[int]) -> Tensor:
-        ids, labels = (beside(self.model, each[[*examples]]) for each in (self.ids, self.labels))
+        return self._loss(*(beside(self.model, a[[*examples]]) for a in (self.ids, self.labels)))
+
+    def loss_on_device(self) -> Callable[[Tensor], Tensor]:
+        """`summed_loss`, with all the data held on the model's device."""
+        ids, labels = (beside(self.model, each) for each in (self.ids, self.labels))
+        return lambda rows: self._loss(ids[rows], labels[rows])
+
+    def _loss(self, ids: Tensor, labels: Tensor) -> Tensor:
         return nn.functional.cross_entropy(self.model(ids).float(), labels, reduction="sum")
 
     def weight(self, examples: Sequence[int]) -> float:

@@ -15,7 +15,6 @@ from lowshot.samplesize.classifier.formats import ClassifierMetrics
 from lowshot.samplesize.classifier.objective import (
     Integers,
     LabelObjective,
-    beside,
     predicted_classes,
 )
 from lowshot.samplesize.classifier.subsets import subset
@@ -24,11 +23,17 @@ from lowshot.samplesize.classifier.transformer import TransformerClassifier
 from lowshot.samplesize.settings import ClassifierJob, ClassifierRun, Training
 from lowshot.training.adam import Adam
 from lowshot.training.checkpoint import Checkpoint
-from lowshot.training.compiling import compile_training
 from lowshot.training.devices import Compute
 from lowshot.training.loop import Schedule, Trainer, Validation, mean_loss
+from lowshot.training.recorded_step import RECORDERS, RecordedStep
 
 VARIANTS = {"standard": TransformerClassifier, "authors": AuthorsClassifier}
+
+
+def _update_early(model: nn.Module, optimizer: Adam) -> None:
+    optimizer.update_during_backward()
+    # A fresh table of zeros at every step would take a sixth of its time.
+    model.get_submodule("embedding").sparse = True  # type: ignore[assignment]
 
 
 def classifier_trainer(
@@ -40,18 +45,15 @@ def classifier_trainer(
 ) -> Trainer[int]:
     model, execution = objective.model, compute.execution
     optimizer = Adam((model.parameters(), training.learning_rate))
-    on_gpu = compute.device.type == "cuda"
+    steps = training.max_epochs * math.ceil(len(objective.ids) / training.batch_size)
+    trainer = Trainer(model, objective, optimizer, Schedule(steps), compute, checkpoint, validation)
     # Both shortcuts need a whole batch in one backward pass.
     if training.batch_size <= execution.device_batch_size:
-        if on_gpu if execution.compile == "auto" else execution.compile:
-            with compute.autocast():
-                compile_training(model, beside(model, objective.ids[objective.batch(0)]))
-        elif not on_gpu:
-            optimizer.update_during_backward()
-            # A fresh table of zeros at every step would take a sixth of its time.
-            model.get_submodule("embedding").sparse = True  # type: ignore[assignment]
-    steps = training.max_epochs * math.ceil(len(objective.ids) / training.batch_size)
-    return Trainer(model, objective, optimizer, Schedule(steps), compute, checkpoint, validation)
+        if execution.compile and compute.device.type in RECORDERS:
+            trainer.recorded = RecordedStep(trainer, optimizer, objective.loss_on_device())
+        elif compute.device.type == "cpu":
+            _update_early(model, optimizer)
+    return trainer
 
 
 def trained_classifier(

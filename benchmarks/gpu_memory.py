@@ -9,8 +9,8 @@ from tabulate import tabulate
 from torch import Tensor
 from torch._subclasses import FakeTensorMode
 
-from benchmarks.gpu import models
-from benchmarks.gpu.models import GPTJ, PAPER, Size
+from benchmarks import paper_models
+from benchmarks.paper_models import GPTJ, PAPER
 from lowshot.data.images import ImageStore
 
 
@@ -34,14 +34,14 @@ def _cuda_autocast() -> Iterator[None]:
 
 def held_bytes(batch: int, recompute: bool) -> dict[str, int]:
     """At the start of the backward pass, in bf16, if every caption is as long as it may be."""
-    settings, saved = models.align_settings(Size(), adapters=False), list[Tensor]()
+    settings, saved = paper_models.align_settings(batch), list[Tensor]()
 
     def note(tensor: Tensor) -> Tensor:
         saved.append(tensor)
         return tensor
 
     with FakeTensorMode(allow_non_fake_inputs=True), torch.device("cuda"):
-        model = models.aligned_model(GPTJ, Size(), settings, ImageStore(Path()), torch.bfloat16)
+        model = paper_models.aligned_model(GPTJ, settings, ImageStore(Path()))
         if recompute:
             model.recompute_activations()
         frozen, encoder = model.language_model, model.train().features.get_submodule("encoder")

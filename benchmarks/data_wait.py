@@ -1,0 +1,68 @@
+"""The share of a meta-training step that waits for its episodes, at an H100's estimated pace.
+
+The real loop reads the real tasks. A busy Python loop stands in for the step, since launching
+kernels keeps Python busy too.
+"""
+
+import argparse
+import time
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import torch
+from tabulate import tabulate
+
+from benchmarks.paper_models import PAPER
+from benchmarks.speed.inputs import Inputs
+from lowshot.core.parquet import Rows, read_table
+from lowshot.metavl.model.loading import load_language_model
+from lowshot.metavl.model.tokenizer import Tokenizer
+from lowshot.metavl.train.episodes import Episodes
+from lowshot.metavl.train.meta_train import episode_trainer
+from lowshot.pipeline.cards import CARDS
+from lowshot.pipeline.plan import Plan
+from lowshot.training.checkpoint import NEVER
+from lowshot.training.devices import Compute
+from lowshot.training.process_group import ProcessGroup
+
+_STEPS = 100
+
+
+def _busy(seconds: float, _share: object) -> torch.Tensor:
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        pass
+    return torch.zeros(())
+
+
+def _share_waiting(inputs: Inputs, gpus: int, step_seconds: float, ahead: bool) -> float:
+    folder, compute = inputs.language_model, Compute(processes=ProcessGroup(size=gpus))
+    rows = Rows(read_table(inputs.tasks))
+    episodes = Episodes(rows, PAPER.metavl.meta_train, Tokenizer(folder).encode)
+    trainer = episode_trainer(load_language_model(folder), episodes, compute, NEVER)
+    trainer.recorded = partial(_busy, step_seconds)
+    trainer.shares = trainer.shares if ahead else None
+    with closing(trainer.steps(_STEPS + 1)) as steps:
+        next(steps)
+        started = time.perf_counter()
+        for _ in steps:
+            pass
+    return 1 - _STEPS * step_seconds / (time.perf_counter() - started)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-root", type=Path, required=True)
+    inputs, rows = Inputs(parser.parse_args().data_root, torch.device("cpu")), []
+    cost = Plan({}, Path(__file__).parents[1]).costs.of("meta_train", {"language_model": "base"})
+    assert cost
+    for gpus in (4, 1):
+        seconds = cost.work.seconds(CARDS["h100"], gpus)[0] / cost.steps  # the fast end
+        shares = [_share_waiting(inputs, gpus, seconds, ahead) for ahead in (False, True)]
+        rows.append([gpus, round(1000 * seconds), *(f"{share:.1%}" for share in shares)])
+    print(tabulate(rows, ["GPUs", "ms a step", "made between steps", "made ahead"]))
+
+
+if __name__ == "__main__":
+    main()

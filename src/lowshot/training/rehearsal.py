@@ -1,0 +1,102 @@
+"""A training's rehearsal: a few steps, in two processes with a checkpoint between them."""
+
+import logging
+import math
+import time
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from lowshot.core.errors import LowshotError
+from lowshot.training.devices import Compute, Paused
+
+if TYPE_CHECKING:
+    from lowshot.training.loop import Trainer
+
+__fingerprinted__ = False  # no result of a run passes through it
+
+_log = logging.getLogger(__name__)
+_TIMED_SECONDS = {"cpu": 2, "cuda": 15}
+_FEWEST_TIMED_STEPS = 3
+# The error's norm over the gradient's. Rounding to bf16 stays far below; a lost gradient gives 1.
+_GRADIENT_TOLERANCE = 0.5
+
+
+def _gradient(trainer: "Trainer[Any]", compute: Compute) -> Tensor:
+    """Of one example, without dropout."""
+    trainer.model.to(compute.device).eval()
+    with compute.autocast():
+        loss = trainer.objective.summed_loss(trainer.objective.batch(0)[:1])
+    parts = torch.autograd.grad(loss, trainer.weights, materialize_grads=True)
+    trainer.model.train()
+    return torch.cat([part.to_dense().flatten().cpu() for part in parts])
+
+
+def _check_gradient(trainer: "Trainer[Any]") -> None:
+    compute = trainer.compute
+    is_reference = compute.device.type == "cpu" and compute.dtype == torch.float32
+    # A model that is held in 16 bits is too large for a CPU.
+    if is_reference or any(each.dtype != torch.float32 for each in trainer.model.parameters()):
+        return
+    expected, found = _gradient(trainer, Compute()), _gradient(trainer, compute)
+    error = compute.measured["gradient_error"] = float((found - expected).norm() / expected.norm())
+    if not error <= _GRADIENT_TOLERANCE:
+        raise LowshotError(
+            f"the gradient differs from the CPU's in fp32 by {error:.0%} of its size. Set "
+            "compute.precision to fp32, or install the versions in envs/pins.txt."
+        )
+
+
+def _until_the_checkpoint(trainer: "Trainer[Any]") -> None:
+    _check_gradient(trainer)
+    for _ in trainer.steps(1):
+        pass
+    if trainer.longest:
+        trainer.step(trainer.longest())
+    trainer.checkpoint.save(trainer.state)
+    _log.info("Saved a checkpoint, which a new process now resumes")
+    raise Paused
+
+
+def _step_seconds(trainer: "Trainer[Any]") -> float:
+    """Through the training's own loop, and so with the loading of its data."""
+    compute, history = trainer.compute, trainer.history
+    with closing(trainer.steps(2**31)) as steps:
+
+        def seconds_for(count: int) -> float:
+            started = time.monotonic()
+            for _ in range(count):
+                next(steps)
+            trainer.read_losses()
+            # The same in every process, so that all take the same number of steps.
+            return compute.processes.total(time.monotonic() - started)[0] / compute.processes.size
+
+        seconds_for(1)  # it chooses kernels, and waits for the first batch
+        wanted = int(_TIMED_SECONDS[compute.device.type] / seconds_for(1))
+        count = max(_FEWEST_TIMED_STEPS, min(wanted, trainer.schedule.steps - history.steps))
+        return seconds_for(count) / count
+
+
+def _require_same_weights(trainer: "Trainer[Any]") -> None:
+    processes = trainer.compute.processes
+    own = sum(weight.detach().double().abs().sum().item() for weight in trainer.weights)
+    if not math.isclose(processes.total(own)[0], processes.size * own, rel_tol=1e-12):
+        raise LowshotError(
+            "the processes ended with different weights, so their exchange of gradients is faulty. "
+            f"Set compute.{trainer.compute.execution.budget}.gpus to 1."
+        )
+
+
+def rehearse(trainer: "Trainer[Any]") -> None:
+    if not trainer.history.steps:
+        _until_the_checkpoint(trainer)
+    started, steps = time.monotonic(), trainer.schedule.steps
+    whole = steps * _step_seconds(trainer)
+    if validation := trainer.validation:
+        before = time.monotonic()
+        trainer.validate(validation)
+        whole += (time.monotonic() - before) * math.ceil(steps / validation.every_steps)
+    _require_same_weights(trainer)
+    trainer.compute.note_pace(steps, whole, spent=time.monotonic() - started)

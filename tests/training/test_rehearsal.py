@@ -1,0 +1,68 @@
+import multiprocessing
+import os
+import signal
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+import torch
+from test_loop import trainer
+
+from lowshot.core.errors import LowshotError
+from lowshot.training import batches
+from lowshot.training.batches import Batches, chunks
+from lowshot.training.devices import Compute, Paused
+from lowshot.training.prefetch import prefetched
+
+
+def rehearsing(folder, dtype=torch.float32):
+    run = trainer(folder)
+    run.compute = replace(run.compute, rehearses=True, dtype=dtype)
+    return run
+
+
+def test_a_training_takes_its_longest_batch_pauses_and_is_then_timed(tmp_path):
+    first, seen = rehearsing(tmp_path), []
+    first.longest = lambda: seen.append("longest") or [0, 1]
+    with pytest.raises(Paused):
+        first.run()
+    assert (seen, first.history.steps) == (["longest"], 2)
+    second = rehearsing(tmp_path)
+    assert second.run().training_loss[:2] == first.history.training_loss
+    assert second.compute.measured["steps"] == 12
+    assert second.compute.measured["step_seconds"] > 0
+
+
+def test_a_device_that_loses_the_gradient_is_refused(tmp_path):
+    run = rehearsing(tmp_path, torch.bfloat16)
+    right = run.objective.summed_loss
+    run.objective.summed_loss = lambda rows: right(rows) * (not torch.is_autocast_enabled("cpu"))
+    with pytest.raises(LowshotError, match="differs from the CPU's in fp32 by 100%"):
+        run.run()
+
+
+def test_a_rehearsal_takes_the_largest_batch_and_scales_up_the_time_of_others(monkeypatch):
+    monkeypatch.setattr(batches, "time", SimpleNamespace(monotonic=count().__next__))
+    every, compute = [*chunks(range(100), 5)], Compute(rehearses=True)
+    assert [batch for batch, _ in Batches(every, Compute())] == every
+    chosen = [batch[0] for batch, _ in Batches(every, compute, size=lambda batch: 42 in batch)]
+    assert chosen == [40, 15, 50, 80]
+    assert compute.measured == {"steps": 20, "step_seconds": 20, "spent_seconds": 4}
+
+
+def test_batches_come_in_order_from_another_process_that_outlasts_sigterm():
+    def make(step):
+        os.kill(os.getpid(), signal.SIGTERM)
+        if step == 7:
+            raise LowshotError("too long")
+        return step, os.getpid()
+
+    with closing(prefetched(make, range(4, 9))) as made:
+        steps, makers = zip(next(made), next(made), next(made), strict=True)
+        with pytest.raises(LowshotError, match="too long"):
+            next(made)
+    assert steps == (4, 5, 6)
+    assert os.getpid() not in makers
+    assert not multiprocessing.active_children()
