@@ -16,13 +16,26 @@ FORMAT = 1
 Json = dict[str, Any]
 
 
+def _new_file_mode(path: Path) -> int:
+    """As the umask, or the folder's default ACL, makes it."""
+    path.unlink(missing_ok=True)
+    path.touch()
+    mode = path.stat().st_mode
+    path.unlink()
+    return mode
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.getpid()}.{path.name}")
     try:
+        mode = _new_file_mode(partial)
         yield partial
+        # safetensors, for one, renames a private temporary file to the path that it is given.
+        if partial.stat().st_mode != mode:
+            partial.chmod(mode)
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(path)
