@@ -32,6 +32,7 @@ CAPTIONS = "captions"  # names the captions' images where a VQA dataset's name w
 STANDARD = "standard"  # the condition that `predict` itself describes
 
 _PAPER_SHOTS = 3
+_PAPER_DATASETS = ("vqa", "okvqa", "gqa")
 _OFFICIAL_KEYS = ("folder", "image_folder", "layout", "train_files", "test_files")
 
 
@@ -195,6 +196,11 @@ class MetaVLConfig(Settings):
         return [name for name in ("frozen_a", "metavl") if name in self.models] or [*self.models][
             :1
         ]
+
+    @property
+    def own_datasets(self) -> list[str]:
+        """Those that are not the paper's."""
+        return [n for n, each in self.datasets.items() if each.file or n not in _PAPER_DATASETS]
 
     @property
     def headline_shots(self) -> int:

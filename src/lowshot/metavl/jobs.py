@@ -71,7 +71,7 @@ class MetaVL(Study[MetaVLConfig]):
         self._meta_trainings = {
             n: self.config.meta_training(n) for n in self.config.language_models
         }
-        self.data = MetaVLData(self.config, workspace.origins)
+        self.data = MetaVLData(self.config, workspace.origins, str(workspace.run))
         self.conditions = Conditions(self.config)
         repeats = self.config.repeats
         asked = self.trainings if repeats.questions and repeats.seeds > 1 else []
@@ -107,6 +107,7 @@ class MetaVL(Study[MetaVLConfig]):
         precisions = {getattr(compute, key).precision or compute.precision for key in self.budgets}
         return {
             "datasets": labelled(self.config.datasets),
+            "own_datasets": self.config.own_datasets,
             "models": self.model_labels,
             "released": labelled(self.config.released),
             "featured_model": self.featured,

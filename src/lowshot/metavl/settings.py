@@ -141,6 +141,8 @@ class PromptSettings(Settings):
     selector: Selector
     shared_sets: PositiveInt | None  # for the `shared` selector alone
     control: Control | None
+    # Each shot has an image of its own, which is not the query's. The authors draw blindly.
+    distinct_images: bool = added_setting(False)
     max_new_tokens: PositiveInt
     seed: Seed
 
@@ -189,6 +191,7 @@ class ScoreJob(Intervals):
     model: str
     datasets: list[str]  # in the order of the job's inputs
     stemmed: list[str]  # the datasets whose references are stemmed
+    own: list[str] = Field(default=[])  # the datasets that are not the paper's
 
 
 class Floors(Settings):
@@ -198,6 +201,7 @@ class Floors(Settings):
 
 class FloorsJob(Floors, Intervals):
     datasets: list[str]
+    own: list[str] = Field(default=[])
 
 
 class ReleasedScoreJob(ScoreJob, FloorsJob):
@@ -216,6 +220,7 @@ class ClaimsJob(Intervals):
     scorer: Scorer
     margins: Margins
     trainings: list[list[str]] = Field(default=[])  # each model, and its repeats after it
+    own: list[str] = Field(default=[])
 
 
 class AuditJob(Intervals):

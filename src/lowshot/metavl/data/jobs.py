@@ -10,6 +10,7 @@ from lowshot.data.folder import DatasetFolder
 from lowshot.data.images import is_path
 from lowshot.data.names import target_names
 from lowshot.metavl.config import CAPTIONS, MetaVLConfig
+from lowshot.metavl.data.embedded_images import EmbeddedImage
 from lowshot.metavl.data.own_questions import split_own
 from lowshot.metavl.data.settings import OwnQuestions, Questions, Targets, Tasks
 from lowshot.metavl.data.task_files import training_names
@@ -21,7 +22,8 @@ from lowshot.pipeline.user_file import locate_file
 
 
 class MetaVLData:
-    def __init__(self, config: MetaVLConfig, origins: Origins) -> None:
+    def __init__(self, config: MetaVLConfig, origins: Origins, run: str) -> None:
+        self._run = run
         self._config, self._origins, self._stamps = config, origins, origins.stamps
         # Finding images lists a folder, and many jobs ask.
         self._images_in, self._own_images = cache(origins.images), cache(self._find_own_images)
@@ -91,6 +93,8 @@ class MetaVLData:
         tables = {key: Path(each.folder) for key, each in self._own_tables(dataset).items()}
         root = Path(entry.images).expanduser() if entry.images else tables["file"].parent
         test, train = split_own(entry, tables["file"], tables.get("train_file"))
+        if isinstance(test[0].image, EmbeddedImage):  # `prepare_questions` unpacks them there
+            return Located(f"{self._run}/prepare_questions/{dataset}/images")
         listed = sorted({question.image for question in test + train})
         # A missing one is left to `prepare_questions`, which names all that are missing or broken.
         files = [root / image for image in listed if is_path(image) and (root / image).is_file()]
@@ -133,4 +137,6 @@ class MetaVLData:
     def prepare_questions(self, dataset: str) -> PlannedJob:
         entry = self._config.datasets[dataset]
         settings = self._official.get(dataset) or narrowed(entry, OwnQuestions)
-        return reading({"questions": plain(settings)}, self.question_files(dataset))
+        # The first reader of users' tables misread some, so they are all read again.
+        reader = {"reader": 2} if entry.file else {}
+        return reading({"questions": plain(settings)} | reader, self.question_files(dataset))

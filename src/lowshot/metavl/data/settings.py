@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from lowshot.core.settings import Name, Seed, Settings, Share
+from lowshot.core.settings import Name, Rate, Seed, Settings, Share
 
 __fingerprinted__ = False
 
@@ -41,7 +41,7 @@ class QuestionDraw(Settings):
 
 class OwnQuestions(QuestionDraw):
     # Of the images, where neither a second file nor a `split` column says which are for training.
-    train_share: Annotated[Share, Field(lt=1)] = 0.2
+    train_share: Rate = 0
     answer_separators: str = "|;"
 
 
