@@ -1,5 +1,8 @@
+import base64
+import io
 import json
 
+import pandas as pd
 import pytest
 from configs import PAPER, changed
 from hypothesis import given
@@ -10,6 +13,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.parquet import read_table
 from lowshot.data.images import ImageStore
 from lowshot.metavl.data.answers import read_answers
+from lowshot.metavl.data.embedded_images import unpack
 from lowshot.metavl.data.own_questions import read_own, split_own
 from lowshot.metavl.data.prepare_tasks import prepare_tasks
 from lowshot.metavl.data.settings import OwnQuestions
@@ -68,7 +72,9 @@ def test_a_bad_row_is_named(write, row, message):
 
 def test_demonstrations_are_set_aside_by_image(write):
     rows = "".join(f"{n // 3}.png,Q{n}?,x\n" for n in range(30))
-    test, train = split_own(SETTINGS, write(f"image,question,answers\n{rows}"), None)
+    test, train = split_own(
+        OwnQuestions(train_share=0.2), write(f"image,question,answers\n{rows}"), None
+    )
     assert (len(test), len(train)) == (24, 6)
     assert not {q.image for q in test} & {q.image for q in train}
 
@@ -110,3 +116,84 @@ def test_no_break_spaces_are_spaces(write):
     table = "image,question,answers\na.png,What\u00a0colour?,dark\u00a0red\n"
     ((_, found),) = read_own(write(table), SETTINGS)
     assert (found.question, found.answer) == ("What colour?", "dark red")
+
+
+@pytest.mark.parametrize("split", ["", "val", "train"])
+def test_every_question_is_asked_unless_some_are_set_aside(write, split):
+    rows = "".join(f"{n}.png,Q{n}?,x,{split}\n" for n in range(12))
+    test, pool = split_own(SETTINGS, write(f"image,question,answers,split\n{rows}"), None)
+    assert (len(test), pool) == (12, test)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "answers", "gold"),
+    [
+        ("answer", "4.0", ["4"], "4"),
+        ("answers", '"[4.0, 4.5]"', ["4", "4.5"], "4"),
+        ("answer,Answer 2,answer_3", "tan,beige,beige", ["tan", "beige", "beige"], "beige"),
+        ("answer1,answer2,answer3", "tan,,beige", ["tan", "beige"], "tan"),
+        ("answer,answer.1", "tan,beige", ["tan", "beige"], "tan"),
+        ("ground_truth", "tan", ["tan"], "tan"),
+        ("answers,label", "tan,7", ["tan"], "tan"),
+    ],
+)
+def test_answers_as_people_lay_them_out(write, header, cells, answers, gold):
+    ((_, found),) = read_own(write(f"image,question,{header}\na.png,Q?,{cells}\n"), SETTINGS)
+    assert (found.answers, found.answer) == (answers, gold)
+
+
+@pytest.mark.parametrize("header", ["image_name", "Img Name", "filename", "img_path"])
+def test_the_column_that_names_a_file_wins_over_an_id(write, header):
+    ((_, found),) = read_own(write(f"img_id,{header},question,answer\n3,a.png,Q?,x\n"), SETTINGS)
+    assert found.image == "a.png"
+
+
+def picture(shade):
+    Image.new("L", (8, 8), shade).save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
+
+
+def encoded(shade):
+    return base64.b64encode(picture(shade)).decode()
+
+
+def as_hugging_face(shade):
+    return {"bytes": picture(shade), "path": "image.jpg"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("a.parquet", [*map(as_hugging_face, (0, 200, 0))]),
+        ("a.parquet", [[as_hugging_face(shade)] for shade in (0, 200, 0)]),
+        ("a.parquet", [*map(picture, (0, 200, 0))]),
+        ("a.tsv", [*map(as_hugging_face, (0, 200, 0))]),
+        ("a.tsv", [encoded(0), encoded(200), "70"]),
+        ("a.tsv", [f"data:image/jpeg;base64,{encoded(shade)}" for shade in (0, 200, 0)]),
+    ],
+)
+def test_a_table_may_hold_its_images(tmp_path, name, cells):
+    table = pd.DataFrame({"index": [70, 71, 72], "image": cells, "question": "Q?", "answer": "x"})
+    if name.endswith("tsv"):
+        table.to_csv(tmp_path / name, sep="\t", index=False)
+    else:
+        table.to_parquet(tmp_path / name)
+    images = [each.image for each in split_own(SETTINGS, tmp_path / name, None)[0]]
+    unpack(images, tmp_path / "images")
+    assert [ImageStore(tmp_path / "images").load(n).getpixel((0, 0))[0] for n in images] == [
+        0,
+        200,
+        0,
+    ]
+    assert images[0] == images[2]
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("A" * 400, "line 3: its image is no path"), ("b.png", "row 2 only names one")],
+)
+def test_a_bad_embedded_image_is_named_and_not_printed(write, cell, message):
+    file = write(f"image,question,answer\n{encoded(0)},Q?,x\n{cell},Q?,x\n")
+    with pytest.raises(LowshotError, match=message) as refusal:
+        split_own(SETTINGS, file, None)
+    assert "A" * 20 not in str(refusal.value)

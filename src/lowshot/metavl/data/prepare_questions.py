@@ -9,6 +9,7 @@ from lowshot.core.parquet import write_rows
 from lowshot.core.streams import shuffled
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.images import ImageStore
+from lowshot.metavl.data.embedded_images import unpack
 from lowshot.metavl.data.formats import PreparedQuestion
 from lowshot.metavl.data.own_questions import split_own
 from lowshot.metavl.data.questions import Question, read_gqa, read_vqa, select_subset
@@ -40,6 +41,7 @@ def _official(settings: Questions, job: Job) -> tuple[list[Question], list[Quest
 def _own(settings: OwnQuestions, job: Job) -> tuple[list[Question], list[Question]]:
     train_file = job.folder("train_file") if "train_file" in job.options else None
     test, train = split_own(settings, job.folder("file"), train_file)
+    unpack((question.image for question in test + train), job.folder("images"))
     if settings.test_questions:
         test = shuffled(test, settings.test_questions, settings.seed, "test questions")
     return test, train
