@@ -41,12 +41,14 @@ class Conditions:
         values["prompt"] = config.prompts[values["prompt"]]
         if values["selector"] != "shared":
             values["shared_sets"] = None  # an unused setting must not rerun a job
+        values["distinct_images"] = bool(config.datasets[dataset].file)
         return PredictJob.model_validate(
             {"dataset": dataset, "condition": condition, "control": None} | values
         )
 
     def only_reseeds(self, condition: str) -> bool:
-        ours, standard = (plain(self.settings("", name)) for name in (condition, STANDARD))
+        dataset = next(iter(self._config.datasets))
+        ours, standard = (plain(self.settings(dataset, name)) for name in (condition, STANDARD))
         return {key for key in ours if ours[key] != standard[key]} == {"condition", "seed"}
 
     def checks(self) -> CheckPromptsJob:

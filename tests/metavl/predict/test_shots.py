@@ -115,3 +115,47 @@ def test_alike_shots_share_the_most_first_words_and_are_nested(tmp_path):
     two, six = ([s["id"] for s in sampler.demonstrations(questions.test[0], n)] for n in (2, 6))
     assert six[:3] == [*two, pool[0]] == [pool[2], pool[3], pool[0]]
     assert (len(six), {*six}) == (6, {*pool})
+
+
+def own_set(folder, images):
+    """Two questions an image, and each is both asked and in the pool."""
+    rows = [
+        {"split": split, "id": f"q{n}", "image": f"i{n // 2}", "question": "Why", "answer": f"a{n}"}
+        for split in ("test", "train")
+        for n in range(2 * images)
+    ]
+    write_rows(folder / "questions.parquet", rows)
+    return QuestionSet(folder / "questions.parquet")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"selector": "shared", "shared_sets": 2},
+        {"selector": "alike"},
+        {"selector": "similar"},
+        {"control": "other_image"},
+        {"control": "shuffled_answers"},
+    ],
+)
+def test_no_prompt_of_an_own_set_repeats_an_image_or_holds_its_answer(tmp_path, changes):
+    own = own_set(tmp_path, 5)
+    nearest = {f"i{n}": [f"i{(n + step) % 5}" for step in range(1, 5)] for n in range(5)}
+    sampler = ShotSampler(asking(distinct_images=True, **changes), own, nearest)
+    for question in own.test:
+        shots, fewer = (sampler.demonstrations(question, count) for count in (3, 2))
+        assert len({row["image"] for row in [*shots, sampler.query(question)]}) == 4
+        assert question["answer"] not in [shot["answer"] for shot in shots]
+        if changes.get("selector") == "similar":
+            assert [shot["image"] for shot in shots] == nearest[question["image"]][2::-1]
+        else:
+            assert fewer == shots[:2]
+
+
+def test_with_too_few_images_other_questions_come_before_any_repeats(tmp_path):
+    own = own_set(tmp_path, 3)
+    shots = ShotSampler(asking(distinct_images=True), own).demonstrations(own.test[0], 5)
+    assert {shot["image"] for shot in shots[:2]} == {"i1", "i2"}
+    assert sorted(shot["id"] for shot in shots[:4]) == ["q2", "q3", "q4", "q5"]
+    assert shots[4] == shots[0]

@@ -29,9 +29,9 @@ def longest_prompt(
     check: PromptCheck, questions: QuestionSet, encode: Encode, image_tokens: int
 ) -> tuple[int, str]:
     """Its positions, answer included, and its question's id."""
-    # Another image is as long as the right one.
+    # Another image is as long as the right one, and a set with one image has no other.
     asking = check.asking
-    if asking.control == "other_image":
+    if asking.control == "other_image" and len({each["image"] for each in questions.test}) < 2:
         asking = asking.model_copy(update={"control": None})
     sampler = ShotSampler(asking, questions)
     # Which images are similar is not known yet, so the worst case stands in.

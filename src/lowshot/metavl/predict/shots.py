@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 from typing import cast
+
+from numpy.random import Generator
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.parquet import Rows, read_table
@@ -34,6 +36,30 @@ def draw_shots(seed: int, dataset: str, question_id: str, pool_size: int, count:
     return [int(random.integers(pool_size)) for _ in range(count)]
 
 
+def _in_random_order(rows: Sequence[int], random: Generator) -> Iterator[int]:
+    """A shuffle that costs only as much as is taken from it."""
+    moved: dict[int, int] = {}
+    for at in range(len(rows)):
+        drawn = int(random.integers(at, len(rows)))
+        yield rows[moved.get(drawn, drawn)]
+        moved[drawn] = moved.get(at, at)
+
+
+def _one_for_each_image(
+    rows: Iterable[int], image_of: Callable[[int], str], shown: Iterable[str]
+) -> Iterator[int]:
+    """`rows` in their order, but those whose image has been shown wait for a further round."""
+    seen, waiting = {*shown}, dict[int, None]()
+    while rows:
+        for row in rows:
+            if image_of(row) in seen:
+                waiting[row] = None
+            else:
+                seen.add(image_of(row))
+                yield row
+        rows, seen, waiting = waiting, set(), {}
+
+
 def nested_counts(settings: PromptSettings, shot_counts: Sequence[int]) -> list[list[int]]:
     """Groups of shot counts within which fewer shots are a prefix of more."""
     # The most similar image stands last, so a further shot goes in front.
@@ -53,9 +79,13 @@ class QuestionSet:
         return cast(PreparedQuestion, Rows(self.pool)[row])
 
     @cached_property
+    def pool_images(self) -> list[str]:
+        return cast(list[str], self.pool["image"].to_pylist())
+
+    @cached_property
     def rows_of_image(self) -> dict[str, list[int]]:
         rows = defaultdict(list)
-        for row, image in enumerate(self.pool["image"].to_pylist()):
+        for row, image in enumerate(self.pool_images):
             rows[image].append(row)
         return rows
 
@@ -93,7 +123,12 @@ class ShotSampler:
         if settings.control == "shuffled_answers":
             # From the whole pool: shuffling one prompt's three answers would leave a third right.
             random = stream(settings.seed, "answers", settings.dataset, question["id"])
-            others = [questions.pool_row(int(random.integers(len(questions.pool)))) for _ in shots]
+            if settings.distinct_images:  # the pool may hold the question itself
+                everything = _in_random_order(range(len(questions.pool)), random)
+                rows = self._of_other_images(question, everything, count)
+            else:
+                rows = [int(random.integers(len(questions.pool))) for _ in shots]
+            others = [*map(questions.pool_row, rows)]
             return [{**s, "answer": o["answer"]} for s, o in zip(shots, others, strict=True)]
         return shots
 
@@ -117,15 +152,55 @@ class ShotSampler:
         }
 
     def _selected(self, question: PreparedQuestion, count: int) -> list[int]:
-        settings, name = self._settings, question["id"]
+        settings = self._settings
+        if settings.distinct_images:
+            rows = self._of_other_images(question, self._by_preference(question), count)
+            return rows[::-1] if settings.selector == "similar" else rows
         if settings.selector == "similar":
             return self._similar(question, count)
         if settings.selector == "alike":
             return self._alike(question, count)
-        if settings.shared_sets:
-            random = stream(settings.seed, "shared set", settings.dataset, name)
-            name = f"shared set {random.integers(settings.shared_sets)}"
+        name = self._draw_name(question)
         return draw_shots(settings.seed, settings.dataset, name, len(self._questions.pool), count)
+
+    def _draw_name(self, question: PreparedQuestion) -> str:
+        settings = self._settings
+        if not settings.shared_sets:
+            return question["id"]
+        random = stream(settings.seed, "shared set", settings.dataset, question["id"])
+        return f"shared set {random.integers(settings.shared_sets)}"
+
+    def _by_preference(self, question: PreparedQuestion) -> Iterator[int]:
+        """The pool's rows, each once, in the order in which the selector would take them."""
+        settings, questions = self._settings, self._questions
+        tiers: list[Sequence[int]] = []
+        if settings.selector == "similar":
+            tiers += [questions.rows_of_image[each] for each in self._neighbours[question["image"]]]
+        elif settings.selector == "alike":
+            starts = openings(question["question"], _OPENING_WORDS)
+            tiers += [questions.rows_of_opening.get(opening, []) for opening in starts]
+        random = stream(settings.seed, "shots", settings.dataset, self._draw_name(question))
+        taken: set[int] = set()
+        for tier in [*tiers, range(len(questions.pool))]:
+            for row in _in_random_order(tier, random):
+                if row not in taken:
+                    taken.add(row)
+                    yield row
+
+    def _of_other_images(
+        self, question: PreparedQuestion, rows: Iterable[int], count: int
+    ) -> list[int]:
+        """The first of `rows`. An image comes again only once all the others have come."""
+        image_of, own = self._questions.pool_images.__getitem__, question["image"]
+        others = (row for row in rows if image_of(row) != own)
+        spread = _one_for_each_image(others, image_of, [self.query(question)["image"]])
+        found = [*islice(cycle(spread), count)]
+        if len(found) < count:
+            raise LowshotError(
+                f"{self._settings.dataset} has no training question about another image than "
+                f"{own}, and so no demonstration for it. Add one, or raise `train_questions`."
+            )
+        return found
 
     def _similar(self, question: PreparedQuestion, count: int) -> list[int]:
         """RICES (Yang et al., 2022): one seeded question about each of the nearest images."""
