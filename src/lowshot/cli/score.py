@@ -11,15 +11,30 @@ import typer
 
 class Metric(StrEnum):
     authors = "authors"
+    exact = "exact"
     matched = "matched"
     vqa = "vqa"
 
 
 def score(
     file: Annotated[
-        Path, typer.Argument(help="A line for each question, with `prediction` and `answers`.")
+        Path,
+        typer.Argument(
+            help="A table with `prediction` and `answers`, VQA's result file, or VLMEvalKit's or "
+            "lmms-eval's."
+        ),
     ],
-    metric: Annotated[Metric, typer.Option(help="The rule, applied to the text as given.")],
+    metric: Annotated[
+        Metric | None, typer.Option(help="Default: vqa with ten answers a question, else exact.")
+    ] = None,
+    annotations: Annotated[
+        Path | None, typer.Option(help="The answers by question id, for a file that has none.")
+    ] = None,
+    as_given: Annotated[
+        bool, typer.Option("--as-given", help="Do not cut and normalise the text as a run does.")
+    ] = False,
+    prediction_column: Annotated[str | None, typer.Option(help="The outputs' column.")] = None,
+    answers_column: Annotated[str | None, typer.Option(help="The answers' column.")] = None,
     candidates: Annotated[
         Path | None, typer.Option(help="The answers that an output may be matched to.")
     ] = None,
@@ -29,21 +44,24 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print every line's score.")] = False,
 ) -> None:
     """Score saved predictions."""
-    from lowshot.metavl.scoring.score_file import (
-        LazyMatcher,
-        read_candidates,
-        read_lines,
-        score_lines,
-    )
+    from lowshot.metavl.scoring import score_file
+    from lowshot.metavl.scoring.output_files import read_outputs
 
-    lines = read_lines(file)
-    match = LazyMatcher(read_candidates(candidates) if candidates else None, embedder)
-    scores = score_lines(file, lines, metric, match)
+    outputs = read_outputs(file, annotations, prediction_column, answers_column)
+    known = score_file.read_candidates(candidates) if candidates else None
+    rule = metric or score_file.official_metric(outputs)
+    match = score_file.LazyMatcher(known, embedder)
+    scores = score_file.score_lines(outputs, rule, match, as_given)
+    parts = outputs.by_run(scores)
     if as_json:
-        typer.echo(json.dumps({"metric": metric, "accuracy": fmean(scores), "scores": scores}))
+        answer = {"metric": rule, "as_given": as_given, "accuracy": fmean(scores), "scores": scores}
+        runs = {name: fmean(part) for name, part in parts.items()}
+        read = {"runs": runs, "columns": outputs.columns, "notes": outputs.notes}
+        typer.echo(json.dumps(answer | read))
         return
-    typer.echo(f"{metric}: {100 * fmean(scores):.2f}% on {len(scores):,} predictions")
-    counts = [*dict.fromkeys(line.shots for line in lines if line.shots.isdigit())]
-    for count in counts if len(counts) > 1 else []:
-        part = [each for each, line in zip(scores, lines, strict=True) if line.shots == count]
-        typer.echo(f"  {count}-shot: {100 * fmean(part):.2f}% on {len(part):,}")
+    typer.echo(f"{rule}: {100 * fmean(scores):.2f}% on {len(scores):,} predictions")
+    for name, part in parts.items():
+        typer.echo(f"  {name}: {100 * fmean(part):.2f}% on {len(part):,}")
+    columns = "; ".join(f"{what} from {where}" for what, where in outputs.columns.items())
+    for line in [f"Read {columns}.", *outputs.notes]:
+        typer.echo(line)

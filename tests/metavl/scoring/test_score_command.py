@@ -23,7 +23,9 @@ def score(file, metric, *options):
 
 def test_the_official_cases_are_scored_on_the_text_as_given(shared, write):
     cases = json.loads((shared / "cases" / "vqa_metric_cases.json").read_text())
-    assert score(write(cases), "vqa")["scores"] == pytest.approx([c["accuracy"] for c in cases])
+    assert score(write(cases), "vqa", "--as-given")["scores"] == pytest.approx(
+        [c["accuracy"] for c in cases]
+    )
 
 
 @pytest.mark.parametrize(("subset", "accuracy"), [("vqa", 0.3654), ("gqa", 0.3466)])
@@ -52,6 +54,18 @@ def test_ten_answer_accuracy_is_not_applicable_to_fewer(write):
     file = write([{"prediction": "a", "answers": ["a"] * n} for n in (10, 1)])
     message = lowshot("score", file, "--metric", "vqa", succeeds=False)
     assert "line 2: the vqa metric is not applicable" in message
+
+
+def test_the_answer_has_each_shot_count_and_says_what_it_read(write):
+    line = {"question_id": 1, "answers": ["cup"]}
+    rows = [line | {"shots": n, "prediction": p} for n, p in [(0, "no"), (3, "Cup."), (3, "Cup.")]]
+    assert lowshot("score", write(rows)).splitlines() == [
+        "exact: 50.00% on 2 predictions",
+        "  0-shot: 0.00% on 1",
+        "  3-shot: 100.00% on 1",
+        "Read outputs from `prediction`; answers from `answers`; ids from `question_id`.",
+        "Left out, as repeats of an earlier question: 1 (line 3).",
+    ]
 
 
 def test_a_list_of_candidates_takes_no_fence_and_no_total(tmp_path):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import snowballstemmer
 
+from lowshot.metavl.data.answers import whole_number
 from lowshot.metavl.data.formats import QuestionFields
 from lowshot.metavl.scoring.vqa_metric import REFERENCES, normalise, vqa_accuracy
 
@@ -56,18 +57,25 @@ def authors(outputs: Sequence[str], golds: Sequence[str], match: Matcher) -> lis
     ]
 
 
+def _same(text: str, answer: str) -> bool:
+    if wanted := normalise(answer):
+        return whole_number(normalise(text)) == whole_number(wanted)
+    # Normalising leaves nothing of "A" or "+".
+    return text.strip().removesuffix(".").lower() == answer.strip().lower() != ""
+
+
 def matched(outputs: Sequence[str], golds: Sequence[str], match: Matcher) -> list[Verdict]:
     """The paper's description: a normalised exact match, or else the nearest candidate."""
-    texts, wanted = [*map(normalise, outputs)], [*map(normalise, golds)]
+    texts = [*map(normalise, outputs)]
     settled = [
-        False if not text else True if text == gold else None
-        for text, gold in zip(texts, wanted, strict=True)
+        True if _same(output, gold) else None if text else False
+        for output, text, gold in zip(outputs, texts, golds, strict=True)
     ]
     return [
         Verdict(float(found))
         if isinstance(found, bool)
-        else Verdict(float(normalise(found) == gold), found)
-        for found, gold in zip(_settled_or_matched(settled, texts, match), wanted, strict=True)
+        else Verdict(float(_same(found, gold)), found)
+        for found, gold in zip(_settled_or_matched(settled, texts, match), golds, strict=True)
     ]
 
 
@@ -81,15 +89,17 @@ def short_answer(output: str) -> str:
     return normalise(first_answer(output))
 
 
-def exact(answer: str, answers: Sequence[str]) -> float:
+def exact(output: str, answers: Sequence[str]) -> float:
     """For datasets without ten answers: equal to any reference, once both are normalised."""
-    return float(bool(answer) and answer in map(normalise, answers))
+    cut, line = first_answer(output), output.strip().partition("\n")[0]
+    # The cut would leave "st" of "st. louis".
+    return float(any(_same(cut, a) or (first_answer(a) != a and _same(line, a)) for a in answers))
 
 
-def _ten_answer_accuracy(answer: str, answers: Sequence[str]) -> float:
+def ten_answer_accuracy(output: str, answers: Sequence[str]) -> float:
     """The official code leaves unanimous references as they are: "none" would miss its own "0"."""
     unanimous = len({reference.strip() for reference in answers}) == 1
-    return vqa_accuracy(answer, [*map(normalise, answers)] if unanimous else answers)
+    return vqa_accuracy(short_answer(output), [*map(normalise, answers)] if unanimous else answers)
 
 
 @cache
@@ -97,9 +107,9 @@ def _stemmed(answer: str) -> str:
     return " ".join(_STEMMER.stemWords(normalise(answer).split()))
 
 
-def stemmed_accuracy(answer: str, answers: Sequence[str]) -> float:
+def stemmed_accuracy(output: str, answers: Sequence[str]) -> float:
     """Snowball on both sides. Not OK-VQA's standard stemming, which needs WordNet's files."""
-    return vqa_accuracy(_stemmed(answer), [*map(_stemmed, answers)])
+    return vqa_accuracy(_stemmed(short_answer(output)), [*map(_stemmed, answers)])
 
 
 def score_outputs(
@@ -107,18 +117,23 @@ def score_outputs(
     questions: Sequence[QuestionFields],
     match: Matcher,
     stemmed: bool = False,
+    own: bool = False,
 ) -> dict[str, list[Verdict]]:
-    """Raw outputs to one dataset's questions, under every scorer that applies to it."""
+    """Raw outputs to one dataset's questions, under every scorer that applies to it.
+
+    The authors' rule is for the paper's datasets. On one that is a user's `own`, it would reject
+    every answer that the candidates lack.
+    """
     golds = [question["answer"] for question in questions]
     rules: dict[str, Callable[[str, Sequence[str]], float]] = {"exact": exact}
     if all(len(question["answers"]) == REFERENCES for question in questions):
         rules = {
-            "vqa": _ten_answer_accuracy,
+            "vqa": ten_answer_accuracy,
             **({"vqa_stemmed": stemmed_accuracy} if stemmed else {}),
         }
-    cut = [(short_answer(o), q["answers"]) for o, q in zip(outputs, questions, strict=True)]
+    pairs = [(o, q["answers"]) for o, q in zip(outputs, questions, strict=True)]
     return {
-        "authors": authors(outputs, golds, match),
+        **({} if own else {"authors": authors(outputs, golds, match)}),
         "matched": matched(outputs, golds, match),
-        **{name: [Verdict(rule(*each)) for each in cut] for name, rule in rules.items()},
+        **{name: [Verdict(rule(*each)) for each in pairs] for name, rule in rules.items()},
     }

@@ -1,50 +1,25 @@
-"""Scoring a file of predictions by one rule, on the text as given."""
+"""Scoring a file of predictions by one rule."""
 
 import json
-import unicodedata
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from lowshot.core.errors import LowshotError
 from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
 from lowshot.data.tables.limits import read_within_limit
 from lowshot.data.tables.reader import TABLE_SUFFIXES, read_columns
-from lowshot.metavl.data.answers import commonest, listed, read_answers, separators_for
 from lowshot.metavl.scoring import rules
+from lowshot.metavl.scoring.output_files import Line, Outputs, composed
 from lowshot.metavl.scoring.vqa_metric import REFERENCES, vqa_accuracy
 
-
-class Line(NamedTuple):
-    number: int
-    prediction: str
-    answers: list[str]
-    gold: str
-    shots: str
-
-
-def _composed(text: str) -> str:
-    """A Mac may save an accent apart from its letter."""
-    return unicodedata.normalize("NFC", text)
-
-
-def read_lines(path: Path) -> list[Line]:
-    member, lines = Member(path), []
-    rows = read_columns(member, ["prediction", "answers"], optional=["answer", "shots"])
-    for place, field in ((0, "prediction"), (2, "answer")):
-        # One output may look like a list by chance, but not all.
-        if all(listed(cells[place]) is not None for _, cells in rows):
-            raise LowshotError(f"{member}, line {rows[0][0]}: `{field}` is a list. Give one text.")
-    for number, cells in rows:
-        prediction, cell, gold, shots = map(_composed, cells)
-        try:
-            answers = read_answers(cell, separators_for(path, "|;"))
-        except ValueError as error:
-            raise LowshotError(f"{member}, line {number}: {error}.") from error
-        lines.append(Line(number, prediction, answers, gold or commonest(answers), shots))
-    return lines
+# What a tokenizer writes for its special tokens, unless it is told to skip them.
+_SPECIAL_TOKEN = re.compile(
+    r"<[|\uff5c][^<>\s]+[|\uff5c]>|</?s>|<(?i:bos|eos|eoa|eot|eoc|pad|end|end_of_\w+)>"
+    r"|\[(?:BOS|EOS|CLS|SEP|PAD)\]"
+)
 
 
 def read_candidates(path: Path) -> list[str]:
@@ -68,7 +43,7 @@ def read_candidates(path: Path) -> list[str]:
             raise LowshotError(f"{member} must be a list of texts, or have one as `candidates`.")
     else:
         found = [line.strip() for line in decode(read_within_limit(member), member).splitlines()]
-    found = [_composed(each) for each in found if not each.startswith("```")]
+    found = [composed(each) for each in found if not each.startswith("```")]
     if not any(found):
         raise LowshotError(f"{member} has no candidate answers.")
     return [*dict.fromkeys(filter(None, found))]
@@ -92,16 +67,78 @@ class LazyMatcher:
         return Embedder(self.embedder).nearest(self.candidates, texts)
 
 
-def score_lines(
-    path: Path, lines: Sequence[Line], metric: str, match: rules.Matcher
-) -> list[float]:
-    if metric == "vqa":
-        if odd := next((line for line in lines if len(line.answers) != REFERENCES), None):
-            raise LowshotError(
-                f"{path}, line {odd.number}: the vqa metric is not applicable, as it needs ten "
-                f"answers and there are {len(odd.answers)}. Use --metric matched or authors."
-            )
-        return [vqa_accuracy(line.prediction, line.answers) for line in lines]
-    rule = rules.authors if metric == "authors" else rules.matched
-    verdicts = rule([line.prediction for line in lines], [line.gold for line in lines], match)
+def _as_in_a_run(outputs: Outputs) -> list[Line]:
+    """A run's outputs end at their end token, and its gold answers are tidy and in lower case."""
+    lines, ended, spaced = [], [], []
+    for line in outputs.lines:
+        text, *rest = _SPECIAL_TOKEN.split(line.prediction)
+        if rest:
+            text = next((piece for piece in [text, *rest] if piece.strip()), "")
+            ended.append(line.place)
+        if line.gold != line.gold.strip():
+            spaced.append(line.place)
+        lines.append(line._replace(prediction=text, gold=line.gold.strip().lower()))
+    outputs.note("Outputs cut at a special token", ended)
+    outputs.note("Answers read without the white space around them", spaced)
+    return lines
+
+
+def official_metric(outputs: Outputs) -> str:
+    odd = [line.place for line in outputs.lines if len(line.answers) != REFERENCES]
+    if len(odd) < len(outputs.lines):
+        outputs.note("Questions without ten answers, which rule out `vqa`", odd)
+    return "exact" if odd else "vqa"
+
+
+def _by_authors(outputs: Outputs, lines: Sequence[Line], match: LazyMatcher) -> list[float]:
+    """That rule has no general exact match, so some gold answers are out of its reach."""
+    known = {*(match.candidates or ())}
+
+    def can_be_met(gold: str) -> bool:
+        is_part_of_an_output = gold == gold.strip().lower()
+        needs_no_match = gold.isdigit() or "yes" in gold or "no" in gold
+        return gold in known or (is_part_of_an_output and (needs_no_match or not known))
+
+    unmet = [line for line in lines if not can_be_met(line.gold)]
+    if len(unmet) == len(lines):
+        raise LowshotError(
+            f"{outputs.path}, {unmet[0].place}: no output could match {unmet[0].gold[:60]!r} or "
+            "any other answer by the authors' rule, which needs them among the candidates, in "
+            "lower case and with no space around. Mend them, or use --metric matched."
+        )
+    outputs.note("Answers that no output could match by this rule", [each.place for each in unmet])
+    verdicts = rules.authors([x.prediction for x in lines], [x.gold for x in lines], match)
     return [verdict.score for verdict in verdicts]
+
+
+def _scores(outputs: Outputs, metric: str, match: LazyMatcher, as_given: bool) -> list[float]:
+    lines = outputs.lines if as_given else _as_in_a_run(outputs)
+    if metric == "authors":
+        return _by_authors(outputs, lines, match)
+    if metric == "matched":
+        verdicts = rules.matched([x.prediction for x in lines], [x.gold for x in lines], match)
+        return [verdict.score for verdict in verdicts]
+    if metric == "exact":
+        if as_given:
+            return [float(line.prediction in line.answers) for line in lines]
+        return [rules.exact(line.prediction, line.answers) for line in lines]
+    if odd := next((line for line in lines if len(line.answers) != REFERENCES), None):
+        raise LowshotError(
+            f"{outputs.path}, {odd.place}: the vqa metric is not applicable, as it needs ten "
+            f"answers and there are {len(odd.answers)}. Use --metric exact."
+        )
+    rule = vqa_accuracy if as_given else rules.ten_answer_accuracy
+    return [rule(line.prediction, line.answers) for line in lines]
+
+
+def score_lines(outputs: Outputs, metric: str, match: LazyMatcher, as_given: bool) -> list[float]:
+    """One score for each line. What a reader should know of them joins the notes."""
+    scores, first = _scores(outputs, metric, match, as_given), outputs.lines[0]
+    empty = [line.place for line in outputs.lines if not line.prediction.strip()]
+    outputs.note("Empty outputs, which count as wrong", empty)
+    if not any(scores):
+        outputs.notes.append(
+            f"No output matches. Check that these are the right columns: {first.place} sets "
+            f"{first.prediction[:40]!r} against {first.gold[:40]!r}."
+        )
+    return scores
