@@ -35,6 +35,7 @@ class EvidenceJobs:
         config = self._config
         return {
             "datasets": labelled(config.datasets),
+            "own_datasets": config.own_datasets,
             "models": labelled({name: config.models[name] for name in self.matrix.models}),
             "conditions": labelled(config.evidence.conditions),
             "seeds": [*filter(self.matrix.only_reseeds, self.matrix.names)],

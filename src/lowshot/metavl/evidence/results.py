@@ -4,42 +4,32 @@ from collections.abc import Mapping
 from typing import cast
 
 from lowshot.core.files import Json
-from lowshot.metavl.report.results import PAPER_QUESTIONS
+from lowshot.metavl.report.results import ScoredResults, ScoresPresentation
 from lowshot.metavl.scoring.formats import ScoresFile
-from lowshot.metavl.settings import Scorer
-from lowshot.report.results import Labelled, Presentation, Results
+from lowshot.report.results import Labelled
 
 STANDARD = Labelled(key="standard", label="Standard")
 
 
-class EvidencePresentation(Presentation):
-    datasets: list[Labelled]
-    models: list[Labelled]
+class EvidencePresentation(ScoresPresentation):
     conditions: list[Labelled]
     seeds: list[str]  # the conditions that differ from the standard one in their seed alone
     language_models: list[str]  # those that are tested on the text tasks
-    scorer: Scorer
 
 
-class EvidenceResults(Results):
+class EvidenceResults(ScoredResults):
     presented_by = EvidencePresentation
     presentation: EvidencePresentation
 
     def __init__(self, presentation: Json, files: Mapping[str, list[Json]]) -> None:
-        super().__init__(presentation, files)
-        self.text = files.get("text", [])
         scores = cast(list[ScoresFile], [*files.get("standard", []), *files.get("conditions", [])])
+        super().__init__(presentation, files, (run for file in scores for run in file["runs"]))
+        self.text = files.get("text", [])
         self.runs = {
             (file["model"], run["dataset"], run["shots"], run["condition"]): run
             for file in scores
             for run in file["runs"]
         }
-
-    @property
-    def has_full_data(self) -> bool:
-        return all(
-            r["scores"]["authors"]["questions"] == PAPER_QUESTIONS for r in self.runs.values()
-        )
 
     def matrix(self) -> list[tuple[Labelled, Labelled, int]]:
         """Each (dataset, model, shots) that has further conditions."""

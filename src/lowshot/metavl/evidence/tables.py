@@ -3,9 +3,14 @@
 from statistics import fmean, stdev
 
 from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
-from lowshot.metavl.report.results import OFFICIAL_NOTE, SCORER_LABELS, score_in, shown_scorers
+from lowshot.metavl.report.results import (
+    NOT_APPLICABLE,
+    SCORER_LABELS,
+    score_cell,
+    score_in,
+    shown_scorers,
+)
 from lowshot.metavl.scoring.intervals import t_estimate
-from lowshot.metavl.scoring.names import applicable
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell, point_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.table import Cell, Column, Row, Table, percent
@@ -13,14 +18,14 @@ from lowshot.report.table import Cell, Column, Row, Table, percent
 
 @report_table("Accuracy by condition", inputs=["standard", "conditions"])
 def conditions(results: EvidenceResults) -> Table:
-    scorers, rows = shown_scorers(results.presentation.scorer), []
+    scorers, rows = shown_scorers(results.leading()), []
     for dataset, model, shots in results.matrix():
         for condition in [STANDARD, *results.presentation.conditions]:
             run, cells = results.runs[model.key, dataset.key, shots, condition.key], []
             for scorer in scorers:
                 change = run.get("changes", {}).get(scorer)
                 cells += [
-                    interval_cell(score_in(run, scorer)),
+                    score_cell(score_in(run, scorer)),
                     interval_cell(change, "", signed=True),
                 ]
             cells.append(point_cell((run["copying"] or {}).get("copied"), ""))
@@ -36,7 +41,7 @@ def conditions(results: EvidenceResults) -> Table:
         "The interval of shared sets leaves out the luck of their draw.",
         "Copied is the share of outputs that are a shown demonstration's answer.",
         INTERVALS_NOTE,
-        OFFICIAL_NOTE,
+        *results.scorer_notes(),
     ]
     caption = "Accuracy, in percent, under controls and under other seeds, shots and prompts."
     columns.append(Column("copied", "Copied"))
@@ -49,20 +54,22 @@ def seeds(results: EvidenceResults) -> Table:
     for dataset, model, shots in results.matrix():
         runs = [results.runs[model.key, dataset.key, shots, name] for name in names]
         cells = []
-        for scorer in SCORER_LABELS:
-            each = [100 * run["scores"][applicable(scorer, run["scores"])]["mean"] for run in runs]
-            cells += [Cell(f"{value:.2f}", value) for value in (fmean(each), stdev(each))]
+        for scorer in results.scorer_labels():
+            if each := [100 * found["mean"] for run in runs if (found := score_in(run, scorer))]:
+                cells += [Cell(f"{value:.2f}", value) for value in (fmean(each), stdev(each))]
+            else:
+                cells += [Cell(NOT_APPLICABLE), Cell("")]
         labels = (dataset.label, f"{model.label}, {shots}-shot")
         rows.append(Row(f"{dataset.key}/{model.key}/{shots}", labels, cells))
     columns = [
         Column(f"{scorer}/{part}", part, label.capitalize())
-        for scorer, label in SCORER_LABELS.items()
+        for scorer, label in results.scorer_labels().items()
         for part in ("mean", "SD")
     ]
     caption = f"Accuracy, in percent, over {len(names)} seeds of the demonstrations."
     notes = [
         "All are of one training of each model, so this leaves out the spread of training.",
-        OFFICIAL_NOTE,
+        *results.scorer_notes(),
     ]
     return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes)
 

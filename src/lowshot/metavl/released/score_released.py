@@ -20,9 +20,8 @@ def score_released(settings: ReleasedScoreJob, job: Job) -> None:
     for dataset, prepared, candidates_file in files:
         questions, candidates = QuestionSet(prepared), read_json(candidates_file)["candidates"]
         questions.test = [row for row in questions.test if (dataset, row["id"]) in asked]
-        found[dataset] = floors(
-            questions, candidates, partial(embedder.nearest, candidates), settings
-        )
+        match = partial(embedder.nearest, candidates)
+        found[dataset] = floors(questions, candidates, match, settings, dataset in settings.own)
     runs = {
         name: [
             summarise(each, settings)

@@ -1,12 +1,13 @@
 """Predictions drawn with their images, for MetaVL's Figures 2, 3 and 5-8."""
 
+from collections.abc import Iterable
 from string import ascii_lowercase
 
 from matplotlib.figure import Figure
 
 from lowshot.core.files import Json
 from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
-from lowshot.metavl.scoring.names import applicable
+from lowshot.metavl.scoring.names import applicable, leading
 from lowshot.report.results import label_of
 from lowshot.report.sheet import Sheet
 from lowshot.report.style import BLUE, GREY, PAGE_WIDTH, RED
@@ -29,7 +30,7 @@ def query_card(
     sheet: Sheet, x: float, top: float, width: float, example: Json, scorer: str
 ) -> float:
     left, inner = x + _PADDING, width - 2 * _PADDING
-    scorer = applicable(scorer, example["scores"])
+    scorer = applicable(leading(scorer, example["scores"]), example["scores"])
     score, match = example["scores"][scorer], example["matches"][scorer]
     colour = BLUE if score else RED
     y = _question(sheet, left, top + _PADDING, inner, example)
@@ -60,9 +61,17 @@ def prompt_row(sheet: Sheet, top: float, example: Json, scorer: str) -> float:
     return bottom + 0.1
 
 
-def _legend(results: MetaVLResults) -> str:
-    rule = SCORER_LABELS[results.presentation.scorer]
-    return f"Demonstrations come first; the query is framed. ↵ is a newline. Scorer: {rule}."
+def scorer_note(results: MetaVLResults, datasets: Iterable[str]) -> str:
+    labels = results.presentation.datasets
+    rules = {label_of(labels, key): SCORER_LABELS[results.leading(key)] for key in datasets}
+    named = [*{*rules.values()}]
+    if len(named) > 1:
+        named = [f"{rule} for {label}" for label, rule in rules.items()]
+    return f"↵ is a newline. Scorer: {', '.join(named)}."
+
+
+def _legend(results: MetaVLResults, datasets: Iterable[str]) -> str:
+    return f"Demonstrations come first; the query is framed. {scorer_note(results, datasets)}"
 
 
 def one_from_each_dataset(results: MetaVLResults, kind: str, title: str, lack: str) -> Figure:
@@ -75,7 +84,7 @@ def one_from_each_dataset(results: MetaVLResults, kind: str, title: str, lack: s
             y = prompt_row(sheet, y, examples[0], results.presentation.scorer)
         else:
             y = sheet.note(y, lack)
-    return sheet.finish(sheet.note(y, _legend(results)))
+    return sheet.finish(sheet.note(y, _legend(results, results.scorers)))
 
 
 def successes(results: MetaVLResults, dataset: str) -> Figure:
@@ -89,4 +98,4 @@ def successes(results: MetaVLResults, dataset: str) -> Figure:
         return sheet.finish(sheet.note(y, "No example: no answer in this run was scored right."))
     for example in examples:
         y = prompt_row(sheet, y, example, results.presentation.scorer)
-    return sheet.finish(sheet.note(y, _legend(results)))
+    return sheet.finish(sheet.note(y, _legend(results, [dataset])))

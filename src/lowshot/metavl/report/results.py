@@ -1,29 +1,38 @@
 """MetaVL's small result files, as tables and figures read them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import cast
+
+from pydantic import Field
 
 from lowshot.core.files import Json
 from lowshot.core.formats import Estimate
 from lowshot.metavl.scoring.formats import ClaimsFile, ScoredRun, ScoresFile
-from lowshot.metavl.scoring.names import applicable
+from lowshot.metavl.scoring.names import applicable, leading, scorers_in
 from lowshot.metavl.settings import Scorer
+from lowshot.report.estimates import interval_cell
 from lowshot.report.results import Labelled, PageSection, Presentation, Results
+from lowshot.report.table import Cell
 
 SCORER_LABELS = {"authors": "authors' rule", "matched": "matched", "vqa": "official metric"}
 OFFICIAL_NOTE = "The official metric is ten-answer VQA accuracy, or else an exact match."
 
+NOT_APPLICABLE = "not applicable"
 PAPER_QUESTIONS = 5000
 
 
-class MetaVLPresentation(Presentation):
+class ScoresPresentation(Presentation):
     datasets: list[Labelled]
+    own_datasets: list[str] = Field(default=[])  # the keys of those that are not the paper's
     models: list[Labelled]
+    scorer: Scorer
+
+
+class MetaVLPresentation(ScoresPresentation):
     released: list[Labelled]
     featured_model: str
     meta_trained: list[str]  # the language models that this run meta-trained
     headline_shots: int
-    scorer: Scorer
     deviations: list[dict[str, str]]
 
 
@@ -32,21 +41,68 @@ def score_in(run: ScoredRun | None, scorer: str) -> Estimate | None:
     return run and run["scores"].get(applicable(scorer, run["scores"]))
 
 
-def shown_scorers(leading: str) -> list[str]:
+def score_cell(estimate: Estimate | None) -> Cell:
+    """Of a run that was made, and so lacks only a scorer that its dataset does not have."""
+    return interval_cell(estimate, NOT_APPLICABLE)
+
+
+def shown_scorers(first: str) -> list[str]:
     """The two on which verdicts rest."""
-    return [*dict.fromkeys([leading, "vqa"])]
+    return [*dict.fromkeys([first, "vqa"])]
 
 
-class MetaVLResults(Results):
+class ScoredResults(Results):
+    """Knows which scorers each dataset has, and which of them leads."""
+
+    presentation: ScoresPresentation
+
+    def __init__(
+        self, presentation: Json, files: Mapping[str, list[Json]], runs: Iterable[ScoredRun]
+    ) -> None:
+        super().__init__(presentation, files)
+        scores = {run["dataset"]: run["scores"] for run in runs}
+        self.questions = {name: each["matched"]["questions"] for name, each in scores.items()}
+        self.scorers = {name: [*each] for name, each in scores.items()}
+        own = self.presentation.own_datasets
+        self.papers_datasets = [each for each in self.presentation.datasets if each.key not in own]
+        self.own_datasets = [each for each in self.presentation.datasets if each.key in own]
+
+    @property
+    def has_full_data(self) -> bool:
+        keys = [each.key for each in self.papers_datasets]
+        return all(self.questions.get(key, PAPER_QUESTIONS) == PAPER_QUESTIONS for key in keys)
+
+    def leading(self, dataset: str | None = None) -> str:
+        """The scorer that comes first for a dataset, or in a table of them all."""
+        saved = self.scorers[dataset] if dataset else self._all_scorers()
+        return leading(self.presentation.scorer, saved)
+
+    def scorer_labels(self) -> dict[str, str]:
+        """Of the scorers that some dataset has."""
+        found = scorers_in(self._all_scorers())
+        if not self.papers_datasets:
+            found.sort(key=lambda scorer: scorer != self.leading())
+        return {scorer: SCORER_LABELS[scorer] for scorer in found}
+
+    def scorer_notes(self) -> list[str]:
+        labels = ", ".join(each.label for each in self.own_datasets)
+        note = f"The authors' rule is for the paper's datasets, and is not applied to {labels}."
+        return [OFFICIAL_NOTE, *([note] if labels and self.papers_datasets else [])]
+
+    def _all_scorers(self) -> set[str]:
+        return {scorer for each in self.scorers.values() for scorer in each}
+
+
+class MetaVLResults(ScoredResults):
     presented_by = MetaVLPresentation
     presentation: MetaVLPresentation
 
     def __init__(self, presentation: Json, files: Mapping[str, list[Json]]) -> None:
-        super().__init__(presentation, files)
+        scores = cast(list[ScoresFile], files["scores"])
+        super().__init__(presentation, files, (run for file in scores for run in file["runs"]))
         self.examples, self.floors = files["examples"][0], files["floors"][0]
         self.audit, self.human = files["audit"][0], files["human"][0]
         self.claims = cast(ClaimsFile, files["claims"][0])
-        scores = cast(list[ScoresFile], files["scores"])
         # The metrics of each model's alignment.
         self.alignments = {s["model"]: a for s, a in zip(scores, files["alignments"], strict=True)}
         self.runs = {
@@ -54,14 +110,7 @@ class MetaVLResults(Results):
             for file in scores
             for run in file["runs"]
         }
-        runs = self.runs.values()
-        self.questions = {run["dataset"]: run["scores"]["authors"]["questions"] for run in runs}
-        self.scorers = {run["dataset"]: [*run["scores"]] for run in runs}
         self.has_stemmed = any("vqa_stemmed" in scorers for scorers in self.scorers.values())
-
-    @property
-    def has_full_data(self) -> bool:
-        return {*self.questions.values()} == {PAPER_QUESTIONS}
 
     def page_sections(self) -> list[PageSection]:
         presentation = self.presentation
@@ -70,11 +119,11 @@ class MetaVLResults(Results):
                 "models": {each.key: each.label for each in presentation.models},
                 "datasets": {each.key: each.label for each in presentation.datasets},
                 "shots": {count: str(count) for count in sorted({key[2] for key in self.runs})},
-                "scorers": SCORER_LABELS,
+                "scorers": self.scorer_labels(),
             },
             "asked": self.questions,
             "headline_shots": presentation.headline_shots,
-            "scorer": presentation.scorer,
+            "scorer": self.leading(),
         }
         return [PageSection("gallery", "Predictions", "gallery.html", gallery)]
 

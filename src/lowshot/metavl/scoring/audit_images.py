@@ -8,7 +8,7 @@ from lowshot.core.job import Job
 from lowshot.core.parquet import read_table
 from lowshot.metavl.data.id_maps import read_coco_ids
 from lowshot.metavl.scoring.intervals import estimates
-from lowshot.metavl.scoring.names import SCORERS
+from lowshot.metavl.scoring.names import scorers_in
 from lowshot.metavl.scoring.predictions import read_scored
 from lowshot.metavl.settings import AuditJob
 
@@ -44,6 +44,8 @@ def audit_images(settings: AuditJob, job: Job) -> None:
             run: Json = {"model": model, "dataset": dataset, "shots": shots}
             for kind in ("seen", "unseen"):
                 part = [row for row in rows if kind_of[row["image"]] == kind]
-                run[kind] = estimates(part, SCORERS, settings) if part else None
+                run[kind] = (
+                    estimates(part, scorers_in(rows[0]["scores"]), settings) if part else None
+                )
             runs.append(run)
     write_json(job.outputs["audit"], {"datasets": datasets, "runs": runs})

@@ -44,4 +44,5 @@ class ClaimResult(TypedDict):
 
 class ClaimsFile(TypedDict):
     shots: int
-    claims: dict[str, ClaimResult]
+    claims: dict[str, ClaimResult]  # on the paper's datasets
+    own: NotRequired[dict[str, dict[str, ClaimResult]]]  # the same tests on each other dataset

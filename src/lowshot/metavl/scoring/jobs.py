@@ -24,7 +24,8 @@ class ScoringJobs:
 
     def of_model(self, model: str, datasets: list[str]) -> PlannedJob:
         stemmed = [name for name in datasets if self.config.datasets[name].stemmed]
-        return self._with_intervals(model=model, datasets=datasets, stemmed=stemmed)
+        own = [name for name in datasets if name in self.config.own_datasets]
+        return self._with_intervals(model=model, datasets=datasets, stemmed=stemmed, own=own)
 
     def _with_intervals(self, **settings: object) -> PlannedJob:
         return PlannedJob(plain(self.config.intervals) | settings)
@@ -35,7 +36,9 @@ class ScoringJobs:
 
     @stage()
     def score_floors(self) -> PlannedJob:
-        return self._with_intervals(datasets=self.datasets, **plain(self.config.floors))
+        return self._with_intervals(
+            datasets=self.datasets, own=self.config.own_datasets, **plain(self.config.floors)
+        )
 
     @stage()
     def weigh_claims(self) -> PlannedJob:
@@ -43,6 +46,7 @@ class ScoringJobs:
             shots=self.conditions.headline_shots,
             scorer=self.config.scorer,
             margins=plain(self.config.margins),
+            own=self.config.own_datasets,
             **({"trainings": self.trainings} if self.trainings else {}),
         )
 

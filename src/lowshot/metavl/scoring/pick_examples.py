@@ -13,7 +13,7 @@ from lowshot.metavl.data.formats import QuestionFields
 from lowshot.metavl.judging.judgements import JudgedAnswer, read_judgements, votes_of
 from lowshot.metavl.predict.demonstrations import demonstrations_in
 from lowshot.metavl.scoring.formats import ScoredPrediction
-from lowshot.metavl.scoring.names import applicable
+from lowshot.metavl.scoring.names import applicable, leading
 from lowshot.metavl.scoring.predictions import scored_rows
 from lowshot.metavl.scoring.rules import short_answer
 from lowshot.metavl.scoring.vqa_metric import normalise
@@ -40,7 +40,7 @@ def choose(
     votes: Mapping[JudgedAnswer, Sequence[bool]],
 ) -> dict[str, list[ScoredPrediction]]:
     """Examples of each kind among one dataset's scored rows, at its highest shot count."""
-    scorer = applicable(settings.scorer, rows[0]["scores"])
+    scorer = applicable(leading(settings.scorer, rows[0]["scores"]), rows[0]["scores"])
     most = max(row["shots"] for row in rows)
     rows = shuffled([row for row in rows if row["shots"] == most], None, settings.seed, "examples")
 

@@ -11,7 +11,7 @@ from lowshot.data.thumbnails import thumbnail
 from lowshot.metavl.predict.demonstrations import ShotsOf, demonstrations_in
 from lowshot.metavl.predict.prompts import turns
 from lowshot.metavl.scoring.formats import ScoredPrediction
-from lowshot.metavl.scoring.names import SCORERS, applicable
+from lowshot.metavl.scoring.names import applicable, scorers_in
 from lowshot.metavl.scoring.predictions import grouped, scored_rows
 from lowshot.metavl.settings import Gallery, GalleryJob, Prompt
 
@@ -40,7 +40,7 @@ def _card(rows: Sequence[ScoredPrediction], prompt: Prompt, shots_of: ShotsOf) -
     distinct = {tuple(row["shot_ids"]): row for row in rows}
 
     def prediction(row: ScoredPrediction) -> Json:
-        saved = {scorer: applicable(scorer, row["scores"]) for scorer in SCORERS}
+        saved = {scorer: applicable(scorer, row["scores"]) for scorer in scorers_in(row["scores"])}
         return {
             **{field: row[field] for field in ("model", "shots", "prediction")},
             "prompt": [*distinct].index(tuple(row["shot_ids"])),

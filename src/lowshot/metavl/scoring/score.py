@@ -26,7 +26,8 @@ def score_predictions(settings: ScoreJob, job: Job) -> list[ScoredPrediction]:
         dataset = rows[0]["dataset"]
         match = partial(embedder.nearest, candidates[dataset]["candidates"])
         outputs = [row["prediction"] for row in rows]
-        verdicts = score_outputs(outputs, rows, match, dataset in settings.stemmed)
+        stemmed, own = dataset in settings.stemmed, dataset in settings.own
+        verdicts = score_outputs(outputs, rows, match, stemmed, own)
         scored += [
             {
                 "model": settings.model,

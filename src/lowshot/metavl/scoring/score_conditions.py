@@ -9,7 +9,7 @@ from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.scoring.formats import ScoredPrediction, ScoresFile
 from lowshot.metavl.scoring.intervals import estimate
-from lowshot.metavl.scoring.names import SCORERS
+from lowshot.metavl.scoring.names import scorers_in
 from lowshot.metavl.scoring.predictions import grouped, read_scored, scores_of
 from lowshot.metavl.scoring.score import score_predictions, summarise
 from lowshot.metavl.settings import Intervals, ScoreJob
@@ -19,7 +19,8 @@ def changes(
     rows: Sequence[ScoredPrediction], standard: Sequence[ScoredPrediction], settings: Intervals
 ) -> dict[str, Estimate]:
     """By scorer, the paired difference from the same questions under the standard condition."""
-    gaps = {name: np.subtract(scores_of(rows, name), scores_of(standard, name)) for name in SCORERS}
+    names = scorers_in(rows[0]["scores"])
+    gaps = {name: np.subtract(scores_of(rows, name), scores_of(standard, name)) for name in names}
     return {name: estimate(each.tolist(), rows, settings, lowest=-1) for name, each in gaps.items()}
 
 

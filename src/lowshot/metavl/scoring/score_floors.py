@@ -9,7 +9,7 @@ from lowshot.core.job import Job
 from lowshot.metavl.predict.shots import QuestionSet, openings
 from lowshot.metavl.scoring.intervals import estimate
 from lowshot.metavl.scoring.matching import Embedder
-from lowshot.metavl.scoring.names import SCORERS, applicable
+from lowshot.metavl.scoring.names import applicable, scorers_in
 from lowshot.metavl.scoring.rules import Matcher, score_outputs
 from lowshot.metavl.settings import FloorsJob
 
@@ -29,30 +29,48 @@ class OpeningPrior:
             for opening in openings(question, self._words):
                 self._answers[opening][answer] += 1
 
-    def answer(self, question: str) -> str:
-        known = (self._answers[opening] for opening in openings(question, self._words))
-        counts = next((c for c in known if c.total() >= _FEWEST_QUESTIONS), self._answers[()])
-        return counts.most_common(1)[0][0]
+    def answer(self, question: str, without: Iterable[tuple[str, str]] = ()) -> str:
+        """`without` are training pairs that must not count."""
+        left_out = OpeningPrior(without, self._words)._answers
+        for opening in openings(question, self._words):
+            counts = self._answers[opening]
+            if opening in left_out:
+                counts = counts - left_out[opening]
+            if counts.total() >= _FEWEST_QUESTIONS:
+                break
+        return counts.most_common(1)[0][0] if counts else ""
 
 
 def floors(
-    questions: QuestionSet, candidates: Sequence[str], match: Matcher, settings: FloorsJob
+    questions: QuestionSet,
+    candidates: Sequence[str],
+    match: Matcher,
+    settings: FloorsJob,
+    own: bool = False,
 ) -> Json:
     """By scorer, each floor's score."""
     test = questions.test
 
     def scored(outputs: Sequence[str]) -> dict[str, list[float]]:
-        found = score_outputs(outputs, test, match)
-        return {name: [v.score for v in found[applicable(name, found)]] for name in SCORERS}
+        found = score_outputs(outputs, test, match, own=own)
+        return {s: [v.score for v in found[applicable(s, found)]] for s in scorers_in(found)}
 
     training = (questions.pool[column].to_pylist() for column in ("question", "answer"))
-    prior = OpeningPrior(zip(*training, strict=True), settings.first_words)
-    by_opening = scored([prior.answer(row["question"]) for row in test])
+    pairs = [*zip(*training, strict=True)]
+    prior = OpeningPrior(pairs, settings.first_words)
+    # A user's test questions may be in the pool too, where each would give its own answer away.
+    rows_of = questions.rows_of_image if own else {}
+    by_opening = scored(
+        [
+            prior.answer(q["question"], [pairs[at] for at in rows_of.get(q["image"], [])])
+            for q in test
+        ]
+    )
     constants = {
         answer: scored([answer] * len(test)) for answer in [*candidates[: settings.constants], BOTH]
     }
     found = {}
-    for scorer in SCORERS:
+    for scorer in by_opening:
         best = max(constants, key=lambda answer: sum(constants[answer][scorer]))
         found[scorer] = {
             "constant": {**estimate(constants[best][scorer], test, settings), "answer": best},
@@ -67,6 +85,7 @@ def score_floors(settings: FloorsJob, job: Job) -> None:
     for dataset, questions, candidates_file in files:
         candidates = read_json(candidates_file)["candidates"]
         match = partial(embedder.nearest, candidates)
-        found[dataset] = floors(QuestionSet(questions), candidates, match, settings)
+        own = dataset in settings.own
+        found[dataset] = floors(QuestionSet(questions), candidates, match, settings, own)
     limits = {"constants": settings.constants, "first_words": settings.first_words}
     write_json(job.outputs["floors"], limits | {"datasets": found})

@@ -1,6 +1,6 @@
 """A paired interval and a verdict on each of the paper's claims."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.scoring.formats import ClaimResult, ClaimsFile, Difference
 from lowshot.metavl.scoring.intervals import pooled_estimate, with_training_luck
-from lowshot.metavl.scoring.names import SCORERS
+from lowshot.metavl.scoring.names import leading, scorers_in
 from lowshot.metavl.scoring.predictions import Scored, read_scored, scores_of
 from lowshot.metavl.settings import ClaimsJob
 
@@ -83,7 +83,8 @@ def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> ClaimResult:
         by_seed = np.mean([each.mean(axis=1) for each in gaps.values()], axis=0).tolist()
         return with_training_luck(pooled_estimate(samples, settings, -1), by_seed, -1)
 
-    for scorer in SCORERS:
+    saved = next(iter(scored.values()))[0]["scores"]
+    for scorer in scorers_in(saved):
         gaps = {
             name: np.array([_differences(claim, scored, name, scorer, each) for each in trainings])
             for name in images
@@ -94,8 +95,8 @@ def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> ClaimResult:
             "verdict": verdict(overall, claim.threshold),
         }
     # The authors' rule rewards rambling, so the official metric must agree.
-    leading, official = found[settings.scorer]["verdict"], found["vqa"]["verdict"]
-    agreed = leading if leading == official else UNDECIDED
+    first, official = (found[name]["verdict"] for name in (leading(settings.scorer, saved), "vqa"))
+    agreed = first if first == official else UNDECIDED
     return {
         "threshold": claim.threshold,
         "verdict": agreed,
@@ -106,5 +107,11 @@ def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> ClaimResult:
 
 def weigh_claims(settings: ClaimsJob, job: Job) -> None:
     scored = read_scored(job.inputs["scored"])
-    found = {name: weigh(claim, scored, settings) for name, claim in claims(settings).items()}
-    write_json(job.outputs["claims"], ClaimsFile(shots=settings.shots, claims=found))
+
+    def on(datasets: Container[str]) -> dict[str, ClaimResult]:
+        part = {key: rows for key, rows in scored.items() if key[1] in datasets}
+        return {name: weigh(claim, part, settings) for name, claim in claims(settings).items()}
+
+    papers = {dataset for _, dataset, _ in scored} - {*settings.own}
+    own = {dataset: on([dataset]) for dataset in settings.own}
+    write_json(job.outputs["claims"], ClaimsFile(shots=settings.shots, claims=on(papers), own=own))

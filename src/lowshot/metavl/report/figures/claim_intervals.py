@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
+from lowshot.metavl.report.results import MetaVLResults
 from lowshot.metavl.report.tables.claims import WORDINGS, overall
 from lowshot.report.exhibit import report_figure
 from lowshot.report.forest import forest
@@ -20,7 +20,7 @@ def claim_intervals(results: MetaVLResults) -> Figure:
     axes = figure.subplots()
     series = {
         label: [overall(claim, scorer) for claim in claims.values()]
-        for scorer, label in SCORER_LABELS.items()
+        for scorer, label in results.scorer_labels().items()
     }
     forest(axes, [WORDINGS[key].claim for key in claims], series)
     rows = range(len(claims))
@@ -32,6 +32,8 @@ def claim_intervals(results: MetaVLResults) -> Figure:
     verdicts = axes.secondary_yaxis("right")
     verdicts.set_yticks(rows, [claim["verdict"] for claim in claims.values()], weight="bold")
     verdicts.tick_params(length=0)
-    axes.set_xlabel("Paired difference in points, mean over the datasets, with 95% intervals")
+    axes.set_xlabel(
+        "Paired difference in points, mean over the paper's datasets, with 95% intervals"
+    )
     figure.legend(loc="outside upper center", ncols=4)
     return figure

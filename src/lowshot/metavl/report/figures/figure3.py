@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from lowshot.metavl.report.example_cards import featured_label, query_card
-from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
+from lowshot.metavl.report.example_cards import featured_label, query_card, scorer_note
+from lowshot.metavl.report.results import MetaVLResults
 from lowshot.report.exhibit import report_figure
 from lowshot.report.sheet import Sheet
 from lowshot.report.style import PAGE_WIDTH
@@ -37,7 +37,7 @@ def figure3(results: MetaVLResults) -> Figure:
         query_card(sheet, 0.03 + place * width, y, width - _GAP, example, scorer)
         for place, example in enumerate(examples[:_CARDS])
     )
-    note = f"↵ is a newline. Scorer: {SCORER_LABELS[scorer]}."
+    note = scorer_note(results, [example["dataset"] for example in examples[:_CARDS]])
     if not accepted:
         note = (
             "Not judged by people. Each output, cut where its answer ends, is one of its "

@@ -22,7 +22,7 @@ def _lines(
 
 
 def _automatic(axes: Axes, results: MetaVLResults, dataset: str) -> None:
-    scorer = results.presentation.scorer
+    scorer = results.leading(dataset)
     _lines(axes, results, lambda model, shots: results.score(model, dataset, shots, scorer))
     floor = 100 * results.floors["datasets"][dataset][scorer]["constant"]["mean"]
     axes.axhline(floor, color=GREY, linestyle=":", linewidth=1, label="best constant answer")
@@ -57,8 +57,10 @@ def figure4(results: MetaVLResults) -> Figure:
         upper.set_title(f"{dataset.label} ({questions:,} questions)", weight="bold")
         _automatic(upper, results, dataset.key)
         _human(lower, results, dataset.key)
-    rule = SCORER_LABELS[results.presentation.scorer]
-    automatic[0].set_ylabel(f"Accuracy (%), {rule}\nwith 95% intervals")
+    rules = [SCORER_LABELS[results.leading(dataset.key)] for dataset in datasets]
+    for axes, rule, to_its_left in zip(automatic, rules, [None, *rules], strict=False):
+        if rule != to_its_left:
+            axes.set_ylabel(f"Accuracy (%), {rule}\nwith 95% intervals")
     human[0].set_ylabel("Accuracy (%), judged by people\nwith 95% intervals" if judged else "Human")
     figure.legend(*automatic[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return figure

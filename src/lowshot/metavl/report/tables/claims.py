@@ -1,5 +1,6 @@
 """The tables of MetaVL's claims."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lowshot.core.formats import Estimate
@@ -32,6 +33,15 @@ WORDINGS = {
         "Our own test: it gains more than Frozen_A", "its gain - Frozen_A's"
     ),
 }
+_OWN_TITLE = "The same comparisons on your own questions"
+_RULE = (
+    "A claim is supported if every interval in its row passes the test, contradicted if every one "
+    "fails it wholly, and otherwise undecided."
+)
+
+
+def _own(results: MetaVLResults) -> Mapping[str, Mapping[str, ClaimResult]]:
+    return results.claims.get("own", {})
 
 
 def overall(claim: ClaimResult, scorer: str) -> Estimate | None:
@@ -39,8 +49,9 @@ def overall(claim: ClaimResult, scorer: str) -> Estimate | None:
 
 
 def _notes(results: MetaVLResults) -> list[str]:
-    shots, found = results.claims["shots"], results.claims["claims"]
-    seeds = {key: count for key, claim in found.items() if (count := claim.get("seeds", 1)) > 1}
+    shots, parts = results.claims["shots"], [results.claims["claims"], *_own(results).values()]
+    found = [each for part in parts for each in part.items()]
+    seeds = {key: count for key, claim in found if (count := claim.get("seeds", 1)) > 1}
     luck = "Each model was trained once, so they leave out the luck of training."
     if seeds:
         listed = ", ".join(f"“{WORDINGS[key].claim}”" for key in seeds)
@@ -57,38 +68,59 @@ def _notes(results: MetaVLResults) -> list[str]:
     ]
 
 
+def _columns(scorers: Sequence[str]) -> list[Column]:
+    columns = [Column("verdict", "Verdict", prose=True), Column("test", "Test", prose=True)]
+    return columns + [Column(scorer, SCORER_LABELS[scorer].capitalize()) for scorer in scorers]
+
+
+def _cells(key: str, claim: ClaimResult, scorers: Sequence[str]) -> list[Cell]:
+    return [
+        Cell(claim["verdict"]),
+        Cell(f"{WORDINGS[key].difference} > {100 * claim['threshold']:zg}"),
+        *(interval_cell(overall(claim, scorer), signed=True) for scorer in scorers),
+    ]
+
+
 @report_table("Claims and verdicts", section="verdicts")
 def claims(results: MetaVLResults) -> Table:
-    scorers = shown_scorers(results.presentation.scorer)
+    scorers = shown_scorers(results.leading())
     rows = [
-        Row(
-            key,
-            (WORDINGS[key].claim,),
-            [
-                Cell(claim["verdict"]),
-                Cell(f"{WORDINGS[key].difference} > {100 * claim['threshold']:zg}"),
-                *(interval_cell(overall(claim, scorer), signed=True) for scorer in scorers),
-            ],
-        )
+        Row(key, (WORDINGS[key].claim,), _cells(key, claim, scorers))
         for key, claim in results.claims["claims"].items()
     ]
-    columns = [Column("verdict", "Verdict", prose=True), Column("test", "Test", prose=True)]
-    columns += [Column(scorer, SCORER_LABELS[scorer].capitalize()) for scorer in scorers]
-    caption = "The paper's claims, and this run's verdicts, on the mean over its datasets."
-    if not results.at_paper_scale:
+    caption = "The paper's claims, and this run's verdicts, on the mean over the paper's datasets."
+    if not results.papers_datasets:
+        caption = "The paper's claims rest on its own datasets, and this run has none of them."
+    elif not results.at_paper_scale:
         caption += " The verdicts speak of this run only: the paper's claims were not tested."
-    rule = (
-        "A claim is supported if every interval in its row passes the test, contradicted if every "
-        "one fails it wholly, and otherwise undecided."
-    )
-    return Table(caption, ("Claim",), columns, rows, results.run_note, [rule, *_notes(results)])
+    if labels := ", ".join(each.label for each in results.own_datasets):
+        caption += f" For {labels}, see the table “{_OWN_TITLE}”."
+    notes = [_RULE, *_notes(results)]
+    return Table(caption, ("Claim",), _columns(scorers), rows, results.run_note, notes)
+
+
+@report_table(_OWN_TITLE, when="own_datasets")
+def own_claims(results: MetaVLResults) -> Table:
+    scorers = shown_scorers(results.leading(results.own_datasets[0].key))
+    rows = [
+        Row(
+            f"{dataset.key}/{key}",
+            (f"{dataset.label}, {results.questions[dataset.key]:,} questions", WORDINGS[key].claim),
+            _cells(key, claim, scorers),
+        )
+        for dataset in results.own_datasets
+        for key, claim in _own(results)[dataset.key].items()
+    ]
+    caption = "The paper's comparisons on each of your sets alone. A verdict speaks of that set."
+    notes = [_RULE, *_notes(results)]
+    return Table(caption, ("Dataset", "Claim"), _columns(scorers), rows, results.run_note, notes)
 
 
 @report_table("The claims by dataset")
 def differences(results: MetaVLResults) -> Table:
-    datasets, rows = results.presentation.datasets, []
+    datasets, rows = results.papers_datasets, []
     for key, claim in results.claims["claims"].items():
-        for scorer, label in SCORER_LABELS.items():
+        for scorer, label in results.scorer_labels().items():
             cells = [Cell(NOT_RUN)] * (len(datasets) + 2)
             if found := claim["scorers"].get(scorer):
                 estimates = [*(found["datasets"].get(d.key) for d in datasets), found["overall"]]
@@ -99,5 +131,5 @@ def differences(results: MetaVLResults) -> Table:
             rows.append(Row(f"{key}/{scorer}", (WORDINGS[key].claim, label), cells))
     columns = [Column(dataset.key, dataset.label) for dataset in datasets]
     columns += [Column("/mean", "Mean"), Column("/verdict", "By this scorer", prose=True)]
-    caption = "The difference behind each claim, by dataset and scorer."
+    caption = "The difference behind each claim, by scorer and on each of the paper's datasets."
     return Table(caption, ("Claim", "Scorer"), columns, rows, results.run_note, _notes(results))

@@ -5,9 +5,10 @@ from itertools import product
 
 from lowshot.core.files import Json
 from lowshot.metavl.report.results import (
-    OFFICIAL_NOTE,
+    NOT_APPLICABLE,
     SCORER_LABELS,
     MetaVLResults,
+    score_cell,
     score_in,
     shown_scorers,
 )
@@ -18,8 +19,18 @@ from lowshot.report.exhibit import report_table
 from lowshot.report.results import label_of
 from lowshot.report.table import Cell, Column, Row, Table
 
-_NOTES = [INTERVALS_NOTE, OFFICIAL_NOTE]
-_SCORER_COLUMNS = [Column(key, label.capitalize()) for key, label in SCORER_LABELS.items()]
+
+def scorer_columns(results: MetaVLResults) -> list[Column]:
+    return [Column(key, label.capitalize()) for key, label in results.scorer_labels().items()]
+
+
+def _notes(results: MetaVLResults) -> list[str]:
+    return [INTERVALS_NOTE, *results.scorer_notes()]
+
+
+def _constant(found: Json | None) -> Cell:
+    cell = score_cell(found and found["constant"])
+    return cell._replace(text=f"“{found['constant']['answer']}”: {cell.text}") if found else cell
 
 
 def _runs(results: MetaVLResults) -> Iterator[tuple[str, tuple[str, ...], ScoredRun]]:
@@ -36,24 +47,19 @@ def _runs(results: MetaVLResults) -> Iterator[tuple[str, tuple[str, ...], Scored
 def floors(results: MetaVLResults) -> Table:
     presentation, found, rows = results.presentation, results.floors, []
     shots, words = presentation.headline_shots, found["first_words"]
+    columns = scorer_columns(results)
     for dataset in presentation.datasets:
-        by_scorer = [found["datasets"][dataset.key][scorer] for scorer in SCORER_LABELS]
-        constants = [
-            (cell := interval_cell(each["constant"]))._replace(
-                text=f"“{each['constant']['answer']}”: {cell.text}"
-            )
-            for each in by_scorer
-        ]
+        by_scorer = [found["datasets"][dataset.key].get(column.key) for column in columns]
         entries = {
-            "/constant": ("Best constant answer", constants),
+            "/constant": ("Best constant answer", [*map(_constant, by_scorer)]),
             "/opening": (
                 f"Guess from the first {words} words",
-                [interval_cell(each["opening"]) for each in by_scorer],
+                [score_cell(each and each["opening"]) for each in by_scorer],
             ),
         }
         for model in results.headline_models():
-            scores = [results.score(model.key, dataset.key, shots, s) for s in SCORER_LABELS]
-            entries[model.key] = (f"{model.label}, {shots}-shot", [*map(interval_cell, scores)])
+            scores = [results.score(model.key, dataset.key, shots, c.key) for c in columns]
+            entries[model.key] = (f"{model.label}, {shots}-shot", [*map(score_cell, scores)])
         rows += [
             Row(f"{dataset.key}/{key}", (dataset.label, label), cells)
             for key, (label, cells) in entries.items()
@@ -65,12 +71,12 @@ def floors(results: MetaVLResults) -> Table:
     )
     caption = "The models beside floors that need no model and no image: accuracy, in percent."
     headers = ("Dataset", "Answers by")
-    return Table(caption, headers, _SCORER_COLUMNS, rows, results.run_note, [how, *_NOTES])
+    return Table(caption, headers, columns, rows, results.run_note, [how, *_notes(results)])
 
 
 @report_table("Every score")
 def intervals(results: MetaVLResults) -> Table:
-    columns = [*_SCORER_COLUMNS]
+    columns = scorer_columns(results)
     if results.has_stemmed:
         columns.append(Column("vqa_stemmed", "Stemmed (not standard)"))
     rows = [
@@ -78,7 +84,7 @@ def intervals(results: MetaVLResults) -> Table:
         for key, labels, run in _runs(results)
     ]
     caption = "Every score with its interval: accuracy, in percent."
-    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, _NOTES)
+    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, _notes(results))
 
 
 @report_table("Types of answer")
@@ -91,7 +97,7 @@ def answer_types(results: MetaVLResults) -> Table:
             rows.append(Row(f"{dataset.key}/{kind}", (dataset.label, kind or "not given"), cells))
     columns = [Column("/questions", "Questions"), *(Column(m.key, m.label) for m in models)]
     caption = f"The official metric by type of answer: {shots}-shot accuracy, in percent."
-    return Table(caption, ("Dataset", "Type"), columns, rows, results.run_note, _NOTES)
+    return Table(caption, ("Dataset", "Type"), columns, rows, results.run_note, _notes(results))
 
 
 @report_table("Copying from the shots")
@@ -121,7 +127,7 @@ def _overlap(label: str, counts: Json) -> str:
 @report_table("Test images seen in training")
 def audit(results: MetaVLResults) -> Table:
     presentation, counts = results.presentation, results.audit["datasets"]
-    parts = [*product(shown_scorers(presentation.scorer), ("seen", "unseen"))]
+    parts = [*product(shown_scorers(results.leading()), ("seen", "unseen"))]
     found = {(run["dataset"], run["model"], run["shots"]): run for run in results.audit["runs"]}
     rows = []
     for dataset, model in product(presentation.datasets, results.headline_models()):
@@ -129,6 +135,8 @@ def audit(results: MetaVLResults) -> Table:
         lack = "unknown" if counts[dataset.key]["unknown"] else "none"
         cells = [
             interval_cell(run[kind] and run[kind][scorer], lack, counted=True)
+            if scorer == "vqa" or scorer in results.scorers[dataset.key]
+            else Cell(NOT_APPLICABLE)
             for scorer, kind in parts
         ]
         rows.append(Row(f"{dataset.key}/{model.key}", (dataset.label, model.label), cells))
@@ -139,7 +147,9 @@ def audit(results: MetaVLResults) -> Table:
     )
     notes = [_overlap(label_of(presentation.datasets, key), each) for key, each in counts.items()]
     notes.append("A model aligned on a share of the captions saw only that share of the seen ones.")
-    return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, notes + _NOTES)
+    return Table(
+        caption, ("Dataset", "Model"), columns, rows, results.run_note, notes + _notes(results)
+    )
 
 
 @report_table("Do the aligned models use the image?", section="training")

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lowshot.metavl.report.results import MetaVLResults
+from lowshot.metavl.report.results import NOT_APPLICABLE, MetaVLResults
+from lowshot.metavl.scoring.names import applicable
 from lowshot.report.estimates import interval_cell, point_cell
 from lowshot.report.exhibit import report_table
-from lowshot.report.results import NOT_JUDGED, NOT_RUN, label_of
+from lowshot.report.results import NOT_JUDGED, NOT_RUN, Labelled, label_of
 from lowshot.report.table import Cell, Column, Row, Table
 
 _PAPER_SHOTS = 3  # of its Tables 1 and 3
@@ -21,22 +22,35 @@ _EVALUATIONS = {
 
 def _automatic(results: MetaVLResults, run: tuple[str, str, int], scorer: str) -> Cell:
     if scorer not in results.scorers[run[1]]:
-        return Cell("not applicable")
+        return Cell(NOT_APPLICABLE)
     return point_cell(results.score(*run, scorer))
+
+
+def _evaluations(results: MetaVLResults) -> list[tuple[str, Labelled]]:
+    """The paper's datasets by scorer, as it has them. Then each other, its leading scorer first."""
+
+    def in_order(dataset: str) -> list[str]:
+        first = applicable(results.leading(dataset), results.scorers[dataset])
+        return sorted(results.scorers[dataset], key=lambda name: name != first)
+
+    return [
+        (scorer, dataset)
+        for scorer in sorted(_EVALUATIONS, key=lambda name: name != results.presentation.scorer)
+        for dataset in results.papers_datasets
+        if scorer == "vqa" or scorer in results.scorers[dataset.key]
+    ] + [(scorer, each) for each in results.own_datasets for scorer in in_order(each.key)]
 
 
 def _rows(results: MetaVLResults, runs: Sequence[tuple[str, int]]) -> list[Row]:
     """A row for each scorer and dataset, with a cell for each (model, shots) of `runs`."""
-    leading, datasets = results.presentation.scorer, results.presentation.datasets
+    datasets = results.presentation.datasets
     automatic = [
         Row(
             f"{scorer}/{dataset.key}",
             (_EVALUATIONS[scorer], dataset.label),
             [_automatic(results, (model, dataset.key, shots), scorer) for model, shots in runs],
         )
-        for scorer in sorted(_EVALUATIONS, key=lambda name: name != leading)
-        for dataset in datasets
-        if scorer == "vqa" or scorer in results.scorers[dataset.key]
+        for scorer, dataset in _evaluations(results)
     ]
     human = [
         Row(
@@ -69,11 +83,10 @@ def _human_notes(results: MetaVLResults) -> list[str]:
 def _table(results: MetaVLResults, caption: str, columns: list[Column], rows: list[Row]) -> Table:
     datasets = results.presentation.datasets
     counts = ", ".join(f"{each.label} {results.questions[each.key]:,}" for each in datasets)
-    notes = [
-        f"Questions: {counts}.",
-        "The authors' rule is the one behind the published numbers.",
-        "VQA accuracy is the official one, and needs ten answers a question.",
-    ]
+    notes = [f"Questions: {counts}."]
+    if results.papers_datasets:
+        notes.append("The authors' rule is the one behind the published numbers.")
+    notes.append("VQA accuracy is the official one, and needs ten answers a question.")
     if results.has_stemmed:
         notes.append("The stemmed row is VQA accuracy with a Snowball stemmer on both sides.")
     notes += _human_notes(results)

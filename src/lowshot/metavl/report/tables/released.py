@@ -1,29 +1,33 @@
 """Released models beside the floor and the run's own model."""
 
-from lowshot.metavl.report.results import OFFICIAL_NOTE, SCORER_LABELS, MetaVLResults, score_in
-from lowshot.report.estimates import INTERVALS_NOTE, interval_cell
+from lowshot.metavl.report.results import MetaVLResults, score_cell, score_in
+from lowshot.metavl.report.tables.details import scorer_columns
+from lowshot.report.estimates import INTERVALS_NOTE
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import label_of
-from lowshot.report.table import Column, Row, Table
+from lowshot.report.table import Row, Table
 
 
 @report_table("An outside yardstick", inputs=["released"], when="released")
 def released(results: MetaVLResults) -> Table:
     presentation, rows = results.presentation, []
+    columns = scorer_columns(results)
     featured = label_of(presentation.models, presentation.featured_model)
     for model, file in zip(presentation.released, results.files["released"], strict=True):
         for dataset, floors in file["floors"].items():
             entries = {
-                f"{label}, {run['shots']}-shot": [score_in(run, scorer) for scorer in SCORER_LABELS]
+                f"{label}, {run['shots']}-shot": [score_in(run, c.key) for c in columns]
                 for label, runs in ((model.label, file["runs"]), (featured, file["own_runs"]))
                 for run in runs
                 if run["dataset"] == dataset
             }
-            entries["Guess from the first words"] = [floors[s]["opening"] for s in SCORER_LABELS]
+            entries["Guess from the first words"] = [
+                floors.get(column.key, {}).get("opening") for column in columns
+            ]
             count = floors["vqa"]["opening"]["questions"]
             group = f"{label_of(presentation.datasets, dataset)}, {count:,} questions"
             rows += [
-                Row(f"{model.key}/{dataset}/{label}", (group, label), [*map(interval_cell, found)])
+                Row(f"{model.key}/{dataset}/{label}", (group, label), [*map(score_cell, found)])
                 for label, found in entries.items()
             ]
     notes = [
@@ -31,8 +35,7 @@ def released(results: MetaVLResults) -> Table:
         "likely been trained on these datasets' answers, so it checks the data and the scoring, "
         "and is no rival.",
         INTERVALS_NOTE,
-        OFFICIAL_NOTE,
+        *results.scorer_notes(),
     ]
-    columns = [Column(key, label.capitalize()) for key, label in SCORER_LABELS.items()]
     caption = "Released models on the same questions as this run's own: accuracy, in percent."
     return Table(caption, ("Questions", "Answers by"), columns, rows, results.run_note, notes)

@@ -27,8 +27,13 @@ function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+// A user's own set lacks the authors' rule, and has its official metric in that place.
+function scorerOf(prediction, wanted) {
+  return wanted in prediction.scores ? wanted : "vqa";
+}
+
 function passes(question, prediction, wanted) {
-  const outcome = prediction.scores[wanted.scorer] > 0 ? "right" : "wrong";
+  const outcome = prediction.scores[scorerOf(prediction, wanted.scorer)] > 0 ? "right" : "wrong";
   const has = { model: prediction.model, dataset: question.dataset, shots: prediction.shots, outcome };
   const texts = [question.question, question.answer, ...question.answers, prediction.prediction];
   return (
@@ -59,13 +64,15 @@ function prompt(question, index, predictions) {
   return element("details", "", element("summary", "", title), element("div", "prompt", ...pieces));
 }
 
-function card({ question, predictions, scorer }) {
+function card({ question, predictions, wanted }) {
+  const scorer = scorerOf(predictions[0], wanted);
+  const instead = scorer === wanted ? "" : ` · ${gallery.labels.scorers[scorer]}`;
   const others = [...new Set(question.answers)].filter((answer) => answer !== question.answer);
   const drawn = question.drawn === "solved" ? " · drawn among the solved" : "";
   const about = element(
     "div",
     "",
-    element("small", "", `${gallery.labels.datasets[question.dataset]} · ${question.question_id}${drawn}`),
+    element("small", "", `${gallery.labels.datasets[question.dataset]} · ${question.question_id}${drawn}${instead}`),
     element("h4", "", question.question),
     "Reference: ",
     element("b", "", question.answer),
@@ -92,7 +99,7 @@ function filter() {
     .map((question) => ({
       question,
       predictions: question.predictions.filter((each) => passes(question, each, wanted)),
-      scorer: wanted.scorer,
+      wanted: wanted.scorer,
     }))
     .filter((each) => each.predictions.length);
   const outputs = waiting.reduce((sum, each) => sum + each.predictions.length, 0);
