@@ -123,6 +123,7 @@ def test_every_answer_can_be_met_exactly(write):
         ({"prediction": "a", "target": "a", "label": 3}, "Choose with --answers-column"),
         ({"filtered_resps": ["a"], "target": "answer"}, "with --annotations"),
         ({"question_id": 1, "answer": "a"}, "with --annotations"),
+        ({"prediction": "", "answer": "a"}, "has no outputs in `prediction`"),
         ({"answer": "a", "answers": ["a"]}, "with --prediction-column"),
     ],
 )

@@ -150,7 +150,8 @@ def _first_filled(rows: Sequence[Cells], names: Sequence[str]) -> str | None:
 
 def _output_rows(path: Path, column: str | None, *more: str) -> tuple[str, list[tuple[str, Cells]]]:
     """The column of the outputs, and the rows."""
-    names, refusal = [column] if column else _OUTPUTS, None
+    names: Sequence[str] = [column] if column else _OUTPUTS
+    refusal = None
     try:
         rows = _read(path, names, *more)
     except LowshotError as error:
@@ -162,7 +163,8 @@ def _output_rows(path: Path, column: str | None, *more: str) -> tuple[str, list[
     table = [row for _, row in rows]
     if not _first_filled(table, names):
         # `answer` is an output only in a file that has no other, and no list of answers.
-        if not (column or _first_filled(table, ["answers"])):
+        lacks_column = refusal or not rows[0][0].startswith("line")
+        if lacks_column and not (column or _first_filled(table, ["answers"])):
             names, refusal = _RESULTS, None
         if not _first_filled(table, names):
             raise LowshotError(
@@ -260,7 +262,8 @@ def _annotated(
 
 def _each_once(found: Outputs, lines: Sequence[Line], questions: Sequence[str]) -> None:
     """Tools repeat questions to give every GPU a full batch."""
-    first, times, same, other = dict[object, Line](), Counter[object](), [], []
+    first, times = dict[object, Line](), Counter[object]()
+    same, other = list[str](), list[str]()
     for line, question in zip(lines, questions, strict=True):
         # An id alone may be an image's, or start again in each part of the file.
         key = (line.id or line.place, line.group, question, *line.answers)

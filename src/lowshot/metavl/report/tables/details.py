@@ -29,7 +29,7 @@ def _notes(results: MetaVLResults) -> list[str]:
 
 
 def _constant(found: Json | None) -> Cell:
-    cell = score_cell(found and found["constant"])
+    cell = score_cell(found["constant"] if found else None)
     return cell._replace(text=f"“{found['constant']['answer']}”: {cell.text}") if found else cell
 
 
