@@ -195,7 +195,7 @@ metavl:
     seed: 0 # of the demonstrations and of any sampling
 
   embedder: sentence-transformers/paraphrase-MiniLM-L6-v2@3bf4ae7445aa77c8daaef06518dd78baffff53c9
-  scorer: authors # leads the tables and figures; or matched, or vqa
+  scorer: authors # leads the tables and figures; or matched, or vqa. Your own sets have vqa for authors
   intervals: {resamples: 2000, seed: 0}
   floors: {constants: 30, first_words: 3} # commonest answers tried; words of a question seen
   # In points: how far MetaVL may trail and still rival Frozen_B, and how far half of COCO may

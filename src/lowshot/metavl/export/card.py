@@ -12,7 +12,7 @@ from lowshot.metavl.export.parts import ModelParts
 from lowshot.metavl.naming.formats import OTHER_IMAGE, STANDARD
 from lowshot.metavl.naming.score_naming import cells, read_answers
 from lowshot.metavl.naming.settings import NamingScoreJob
-from lowshot.metavl.report.results import score_in
+from lowshot.metavl.report.results import score_cell, score_in
 from lowshot.report.estimates import interval_cell
 from lowshot.reruns.records import Record, Records
 
@@ -50,9 +50,10 @@ def _scores(run: Run, records: Records, model: str) -> Iterator[list[object]]:
     floors = read_json(file)["datasets"] if maker and not records.replaced_input(maker) else {}
     for each in read_json(run.folder / "score" / model / "scores.json")["runs"]:
         official, floor = score_in(each, "vqa"), floors.get(each["dataset"], {}).get("vqa", {})
-        shown = (official, floor.get("opening"), each["scores"]["authors"])
-        count = f"{each['scores']['authors']['questions']:,}"
-        yield [each["dataset"], count, each["shots"], *(interval_cell(c).text for c in shown)]
+        shown = [*map(interval_cell, (official, floor.get("opening")))]
+        shown.append(score_cell(score_in(each, "authors")))
+        count = f"{each['scores']['matched']['questions']:,}"
+        yield [each["dataset"], count, each["shots"], *(cell.text for cell in shown)]
 
 
 def _naming(run: Run, records: Records, model: str) -> Iterator[list[object]]:

@@ -73,7 +73,8 @@ def _evaluation(config: MetaVLConfig) -> list[Matter]:
     predict, prompt = config.predict, config.prompts[config.predict.prompt]
     pieces = (prompt.before_image, prompt.demonstration, prompt.query)
     is_authors = pieces == _AUTHORS_PROMPT
-    subsets = all(d.subset and d.test_questions in (None, 5000) for d in config.datasets.values())
+    papers = [each for name, each in config.datasets.items() if name not in config.own_datasets]
+    subsets = papers and all(d.subset and d.test_questions in (None, 5000) for d in papers)
     decoding = either(predict.temperature, f"sampled at {predict.temperature:g}", "greedy")
     embedder = "paraphrase-MiniLM-L6-v2"
     return [
