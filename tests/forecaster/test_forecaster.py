@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowshot.core.errors import LowshotError
+from lowshot.forecaster.wording import on_target
 from lowshot.samplesize.forecast import forecast
 
 SIZES = 100 * 2 ** np.arange(6)
@@ -89,6 +90,24 @@ def test_a_saturated_curve_puts_a_high_target_out_of_reach():
     assert 100 < fitted.size_for(0.7).size < 200
 
 
+def test_a_perfect_score_is_not_promised():
+    fitted = forecast(SIZES, [0.92, 0.96, 0.98, 0.99, 0.995, 0.998])
+    assert fitted.size_for(1).size is None
+    assert "out of reach" in on_target(fitted, 1)
+
+
+@given(pilots, shares)
+def test_a_target_is_called_reached_only_if_that_is_likely(runs, target):
+    fitted = fit(runs)
+    if "already reached" in on_target(fitted, target):
+        assert fitted.probability(target, 2 * min(fitted.pilot.sizes[-1], 5e14)) > 0.5
+
+
+def test_a_wide_gap_between_sizes_is_named():
+    warnings = forecast([10, 20, 40, 80, 50_000], [0.3, 0.4, 0.5, 0.6, 0.9]).warnings
+    assert "between 80 and 50,000 labels" in warnings[0]
+
+
 def test_the_backtest_forecasts_the_larger_sizes_from_the_smaller_alone():
     tried = forecast(SIZES, RISING).backtest
     expected = forecast(SIZES[:4], RISING[:4]).at(SIZES[4:])["score"]
@@ -109,6 +128,9 @@ def test_the_backtest_forecasts_the_larger_sizes_from_the_smaller_alone():
         (RISING[::-1], None, "falls with size"),
         ([0.5, 0.7, 0.55, 0.8, 0.65, 0.85], None, "noisy"),
         ([0.5, 0.6, 0.7, 0.8, 0.8, 0.78], None, "backtest missed"),
+        ([0.3, 0.35, 0.4, 0.45, 0.8, 0.95], None, "points. Go by the interval"),
+        ([0.34, 0.33, 0.34, 0.8, 0.83, 0.84], None, "jumps by 46 points between 400 and 800"),
+        ([1.0] * 6, None, "starts at 100.0%"),
     ],
 )
 def test_a_doubtful_pilot_is_named(scores, chance, words):

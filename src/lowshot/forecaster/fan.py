@@ -17,6 +17,8 @@ AHEAD = np.arange(0, 20.01, 0.125)
 
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 _LEAST_NOISE = 0.002
+# The median reaches 1 by being cut off there, which is no evidence that every error will go.
+_NEARLY_PERFECT = 1 - 1e-9
 
 
 def _within(pilot: Pilot) -> Floats:
@@ -45,6 +47,7 @@ class Fan:
         table = np.column_stack([_at_one_example(pilot, within[:, 0], chance), within, ahead])
         table = np.minimum.accumulate(np.sort(table, axis=0)[:, ::-1], axis=1)[:, ::-1]
         known = np.log2(pilot.sizes)
+        table[: MEDIAN + 1] = table[: MEDIAN + 1].clip(0, max(pilot.scores.max(), _NEARLY_PERFECT))
         return cls(np.concatenate([[0], known[:-1], known[-1] + AHEAD]), table.clip(0, 1))
 
     def row(self, level: int, sizes: Floats) -> Floats:

@@ -4,6 +4,9 @@ from lowshot.forecaster.answers import Forecast
 from lowshot.forecaster.cautions import at_chance
 from lowshot.forecaster.pilot import MAX_SIZE
 
+# Probabilities: from here on a chance is about even, and then inside the 90% interval.
+_EVEN, _SURE = 0.35, 0.95
+
 
 def likelihood(probability: float) -> str:
     """The forecast's distribution is too thin in its outer tails to tell finer than this."""
@@ -19,9 +22,9 @@ def _outlook(fitted: Forecast, target: float) -> str:
     if needed.size is None:
         if at_chance(fitted.pilot, fitted.chance):
             return "may or may not be in reach: a pilot still at chance cannot tell"
-        verdict = "out of reach" if needed.low is None else "probably out of reach"
-        ever = likelihood(fitted.probability(target, MAX_SIZE))
-        return f"is {verdict}: even with endless labels, {ever} likely"
+        ever = fitted.probability(target, MAX_SIZE)
+        verdict = "is" if needed.low is None else "is probably" if ever < _EVEN else "may be"
+        return f"{verdict} out of reach: even with endless labels, {likelihood(ever)} likely"
     if needed.size <= largest:
         return "is within the noise of the pilot's last score"
     low = _about(max(needed.low or 0, largest))
@@ -33,6 +36,13 @@ def on_target(fitted: Forecast, target: float) -> str:
     pilot, goal = fitted.pilot, f"The target of {100 * target:g}%"
     reached = pilot.sizes[pilot.scores >= target]
     if pilot.scores[-1] >= target:
-        return f"{goal} is already reached, first with {reached[0]:,.0f} labels."
+        first, largest = f"first with {reached[0]:,.0f} labels", pilot.sizes[-1]
+        chance = fitted.probability(target, largest)
+        again = f"a new pilot is {likelihood(chance)} likely to reach it with {largest:,.0f}"
+        if chance >= _SURE:
+            return f"{goal} is already reached, {first}."
+        if chance > 0.5:
+            return f"{goal} is already reached, {first}, but narrowly: {again}."
+        return f"{goal} was measured, {first}, but may not hold: {again}."
     lost = f" It was measured with {reached[0]:,.0f} labels, and then lost." if reached.size else ""
     return f"{goal} {_outlook(fitted, target)}.{lost}"
