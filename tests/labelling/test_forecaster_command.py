@@ -40,6 +40,12 @@ def test_the_json_is_the_python_calls_answer(run):
             "target": {"score": 0.87, "size": needed.size, "low": needed.low, "high": needed.high},
             "backtest": fitted.backtest,
             "warnings": [],
+            "read": {
+                "columns": {"size": ["size"], "score": ["score"]},
+                "unused": [],
+                "left_out": [],
+                "notes": [],
+            },
         }
     ]
 
@@ -54,7 +60,8 @@ def test_the_json_is_the_python_calls_answer(run):
     ],
 )
 def test_a_table_gives_the_clean_ones_answer_however_it_was_saved(run, content):
-    assert run(content, "--json") == run(table(), "--json")
+    (found,), (clean,) = (json.loads(run(each, "--json")) for each in (content, table()))
+    assert found | {"read": None} == clean | {"read": None}
 
 
 @pytest.mark.parametrize("column", ["curve", "model"])
@@ -73,12 +80,42 @@ def test_the_text_answers_in_plain_words(run):
     assert f"needs about {round(fitted.size_for(0.87).size, -3):,} labels" in text
     assert "already reached, first with 2,000 labels" in run(table(), "--target", 0.8)
     assert "was measured with 10,000" in run(table() + "20000,0.4\n40000,0.3", "--target", 0.85)
-    assert "averaged as seeds" in run(table("who,size,score", "a,{n},{y}\nb,{n},0.6"))
+    assert "averaged as seeds" in run(table(row="{n},{y}\n{n},0.72"))
     assert f"{fitted.probability(0.87, 50_000):.0%}\n" in text
     assert f"next 1,000 labels add about {100 * fitted.gain(1_000):.1f} points" in text
     assert "is out of reach" in run(table(), "--target", 0.999)
     assert "cannot tell" in run(table(row="{n},0.5"), "--target", 0.9, "--chance", 0.5)
     assert "beyond the forecaster's tests" in run(table(), "--at", "1e9")
+
+
+def test_the_flags_name_the_columns_and_the_answer_says_what_was_read(run):
+    content = table("x,who,mine,theirs", "{n},a,{y},0.5\n{n},b,,0.5")
+    text = run(content, "--size-column", "x", "--score-column", "mine", "--curve-column", "who")
+    assert text.startswith("a: 5 runs at 5 sizes, ending at 85.3%")
+    assert (
+        "the size from 'x'; the score from 'mine'; the curve from 'who'. Not used: 'theirs'" in text
+    )
+    assert "Left out 5 rows with no score (lines 3, 5, 7, 9, 11)." in text
+
+
+def test_a_diverged_run_is_named_and_left_out(run):
+    seeds = table(row="{n},{y}\n{n},{y}\n{n},{y}")
+    (found,) = json.loads(run(seeds.replace("4000,0.835", "4000,0.31", 1), "--json"))
+    (clean,) = json.loads(run(seeds, "--json"))
+    assert found["forecasts"] == [pytest.approx(each) for each in clean["forecasts"]]
+    assert "line 11 scores 31.0% with 4,000 labels" in found["warnings"][0]
+    assert found["read"]["left_out"][0]["lines"] == [11]
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [("50,0.5\n100,0.5\n100,0.8\n100,0.81\n200,0.85", 3), ("50,0.6\n100,0.3\n200,0.8", 3)],
+    ids=["a seed that takes off late", "a size's only run"],
+)
+def test_a_low_run_that_may_be_true_is_named_and_kept(run, rows, line):
+    text = run(f"size,score\n{rows}")
+    assert f"The run on line {line} " in text
+    assert "Left out" not in text
 
 
 def test_a_curves_name_stays_text(run, tmp_path):
@@ -90,10 +127,10 @@ def test_a_curves_name_stays_text(run, tmp_path):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (table() + "20000,\n", [], r"pilot\.csv, line 7: the score ''"),
+        (table() + "20000,O.9\n", [], r"pilot\.csv, line 7: the score 'O.9'"),
         (table() + "20000,86\n", [], "line 7.*ambiguous"),
-        (table() + "Mean,0.8\n", [], "line 7: the size 'Mean'"),
-        (table("size,loss"), [], "no header with the columns size, score"),
+        (table() + "all,0.8\n", [], "line 7: the size 'all'"),
+        (table("size,loss"), [], "only scores that rise.*'loss' is not one"),
         (table("curve,size,score", "a,{n},{y}") + "b,5,0.5\n", [], "line 7.*'b' is too short"),
         (table("curve,size,score", "a,{n},{y}") + ",5,0.5\n", [], "line 7.*names no curve"),
         (table(), ["--target", "high"], "--target: the score 'high'"),

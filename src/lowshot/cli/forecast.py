@@ -14,9 +14,7 @@ def _score(option: str, text: str | None) -> float | None:
 
 
 def forecast(
-    file: Annotated[
-        Path, typer.Argument(help="A table with columns `size` and `score`, and perhaps `curve`.")
-    ],
+    file: Annotated[Path, typer.Argument(help="A table of training sizes and scores.")],
     at: Annotated[
         list[str] | None,
         typer.Option(
@@ -30,6 +28,17 @@ def forecast(
     chance: Annotated[
         str | None, typer.Option(metavar="C", help="The score of guessing, such as 0.5.")
     ] = None,
+    size_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column of sizes, if it is not plain.")
+    ] = None,
+    score_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The column of scores; repeatable, for a curve each."),
+    ] = None,
+    curve_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A column that tells curves apart; repeatable."),
+    ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A .png, .pdf or .svg file to draw.")
     ] = None,
@@ -37,11 +46,18 @@ def forecast(
 ) -> None:
     """Forecast a learning curve from a pilot's scores."""
     from lowshot.cli.forecast_answer import Answer
-    from lowshot.labelling.score_table import read_runs
+    from lowshot.data.tables.curves import curves_in, read_score_table
+    from lowshot.data.tables.reading import sentences
+    from lowshot.data.tables.roles import Named
 
     sizes = [read_counts([("--at", text)])[0] for text in at or []]
     wanted, guessing = _score("--target", target), _score("--chance", chance)
-    answers = [Answer(runs, sizes, wanted, guessing) for runs in read_runs(file)]
+    named = Named(size_column, score_column or (), curve_column or ())
+    curves, reading = curves_in(read_score_table(file, named))
+    answers = [Answer(curve, sizes, wanted, guessing) for curve in curves]
+    for line in sorted(line for answer in answers for line in answer.diverged):
+        reading.leave_out("of a run that diverged", line)
+    read = reading.as_json()
     if plot:
         from lowshot.labelling.report.plot import MAX_PANELS, save_forecasts
 
@@ -49,6 +65,8 @@ def forecast(
         if len(answers) > MAX_PANELS:
             typer.echo(f"{plot} shows the first {MAX_PANELS} of {len(answers):,} curves.", err=True)
     if as_json:
-        typer.echo(json.dumps([answer.as_json() for answer in answers], indent=1, allow_nan=False))
+        found = [answer.as_json() | {"read": read} for answer in answers]
+        typer.echo(json.dumps(found, indent=1, allow_nan=False))
     else:
-        typer.echo("\n\n".join(answer.as_text() for answer in answers))
+        parts = [*(answer.as_text() for answer in answers), "\n".join(sentences(read))]
+        typer.echo("\n\n".join(parts))

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lowshot.core.files import Json
+from lowshot.data.tables.curves import Curve
 from lowshot.forecaster.answers import forecast
+from lowshot.forecaster.diverged import outliers
 from lowshot.forecaster.pilot import MAX_SIZE
 from lowshot.forecaster.wording import likelihood, on_target
-from lowshot.labelling.score_table import Runs
 
 if TYPE_CHECKING:
     from lowshot.labelling.report.plot import Panel
@@ -19,13 +20,20 @@ _MULTIPLES = (2, 5, 10)
 _MORE_LABELS = 1_000
 # In multiples of the pilot's largest size. Few of the benchmark's curves go further.
 _FAR = 1_000
+_OUTLIERS_NAMED = 5
 _FAR_APART = 0.08  # in score, for seeds of one model
 
 
 class Answer:
     def __init__(
-        self, runs: Runs, at: Sequence[int], target: float | None, chance: float | None
+        self, curve: Curve, at: Sequence[int], target: float | None, chance: float | None
     ) -> None:
+        self._curve, self._outliers = curve, [*outliers(curve.sizes, curve.scores)]
+        failed = {each.run for each in self._outliers if each.diverged}
+        self.diverged = [curve.lines[run] for run in failed]
+        kept = [run for run in range(len(curve.sizes)) if run not in failed]
+        sizes, scores = [curve.sizes[run] for run in kept], [curve.scores[run] for run in kept]
+        runs = Curve(curve.name, sizes, scores, [curve.lines[run] for run in kept])
         self._runs, self._target, self._largest = runs, target, max(runs.sizes)
         self._fitted = forecast(runs.sizes, runs.scores, chance=chance)
         self._sizes = [*at] or [min(times * self._largest, int(MAX_SIZE)) for times in _MULTIPLES]
@@ -41,6 +49,13 @@ class Answer:
             yield {name: float(column[at]) for name, column in columns.items()} | {"size": size}
 
     def _warnings(self) -> Iterator[str]:
+        for run, usual, diverged in self._outliers[:_OUTLIERS_NAMED]:
+            _, sizes, scores, lines = self._curve
+            verdict = "It has diverged, and is left out" if diverged else "If it failed, delete it"
+            yield (
+                f"The run on line {lines[run]} scores {scores[run]:.1%} with {sizes[run]:,} "
+                f"labels, where about {usual:.1%} is usual. {verdict}."
+            )
         yield from self._fitted.warnings
         runs = [*zip(self._runs.sizes, self._runs.scores, strict=True)]
         last = [score for size, score in runs if size == self._largest]
@@ -59,7 +74,7 @@ class Answer:
     def as_json(self) -> Json:
         unreachable = self._on_target() if self._needed and self._needed.size is None else []
         return {
-            "curve": self._runs.curve,
+            "curve": self._runs.name,
             "forecasts": [*self._forecasts()],
             "target": self._needed and {"score": self._target, **asdict(self._needed)},
             "backtest": self._fitted.backtest,
@@ -80,7 +95,7 @@ class Answer:
     def _lines(self) -> Iterator[str]:
         pilot = self._fitted.pilot
         # Control characters in a name would be commands to the terminal.
-        name = "".join(c if c.isprintable() else " " for c in self._runs.curve or "Pilot")
+        name = "".join(c if c.isprintable() else " " for c in self._runs.name or "Pilot")
         yield (
             f"{name}: {len(self._runs.sizes):,} runs at {len(pilot.sizes):,} sizes, "
             f"ending at {pilot.scores[-1]:.1%} with {self._largest:,} labels."
@@ -106,4 +121,4 @@ class Answer:
         end = min(max(self._furthest, 2 * self._largest), MAX_SIZE)
         columns = self._fitted.columns(np.geomspace(self._largest, end, 80).clip(1, MAX_SIZE))
         curve = {name: column.tolist() for name, column in columns.items()}
-        return Panel(self._runs.curve or "", self._runs.sizes, self._runs.scores, curve)
+        return Panel(self._runs.name or "", self._runs.sizes, self._runs.scores, curve)

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 
@@ -31,6 +32,8 @@ def read(folder, content, columns=None):
         '\ufefftext,label\r\n"café, nice",007\r\nnone,null',
         "text;label\ncafé, nice;007\nnone;null\n".encode("cp1252"),
         "text\tlabel\r\ncafé, nice\t007\r\nnone\tnull\r\n".encode("utf-16"),
+        gzip.compress('text,label\n"café, nice",007\nnone,null\n'.encode()),
+        "| text | **label** |\n|:--|--:|\n| café, nice | **007** |\n| none | null |\n\nEnd.",
         'My reviews\n\n Label ,id,TEXT\n007,1,"café, nice"\n,,\n\nnull,2,none\n',
     ],
 )
@@ -127,6 +130,50 @@ def test_single_precision_keeps_its_digits(tmp_path):
 def test_the_sheet_with_the_header_is_found_and_its_rows_keep_their_numbers(tmp_path):
     write_xlsx(tmp_path / "t.xlsx", [["Read me"]], [["Title"], [], [None, "A"], [], [None, 7]])
     assert read_columns(Member(tmp_path / "t.xlsx"), ["a"]) == [(5, ["7"])]
+
+
+def test_a_hidden_sheet_comes_last(tmp_path):
+    write_xlsx(tmp_path / "t.xlsx", [["a"], ["old"]], [["a"], ["new"]])
+    workbook = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    workbook.worksheets[1].sheet_state = "hidden"
+    workbook.save(tmp_path / "t.xlsx")
+    assert read_columns(Member(tmp_path / "t.xlsx"), ["a"]) == [(2, ["new"])]
+
+
+@pytest.mark.parametrize(
+    ("start", "row"), [("a,b\n", "1,2\n"), ("", '{"a": 1}\n'), ("[", '{"a": 1},')]
+)
+def test_reading_stops_at_the_limit(tmp_path, monkeypatch, start, row):
+    monkeypatch.setattr(limits, "MAX_ROWS", 30)
+    (tmp_path / "t").write_text(start + row * 31 + '"never parsed')
+    with pytest.raises(LowshotError, match="more than 30 rows"):
+        read_columns(Member(tmp_path / "t"), ["a"])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "label"),
+    [
+        ("cp1251", "Посылка опять не пришла вовремя", "доставка"),
+        ("cp1251", "the parcel is late", "Доставка"),
+        ("cp1250", "Przesyłka znów się spóźnia i proszę o zwrot pieniędzy", "płatność"),
+        ("shift_jis", "荷物がまだ届いていません", "配送"),
+        ("gbk", "我的银行卡被扣了两次钱", "账单"),
+        ("big5", "我的銀行卡被扣了兩次錢", "帳單"),
+        ("cp1252", "Le colis est arrivé très tard à la maison", "reçu"),
+        ("cp1252", "Das Päckchen kam spät und beschädigt", "Gebühr"),
+        ("cp1252", "não recebi a encomenda", "atenção"),
+        ("cp1252", "a naïve question", "other"),
+        ("cp1252", "it costs £5 or €6", "other"),
+        ("cp1252", "0.61 ± 0.03", "other"),
+        ("utf-8", "Ã© is what I saw", "配送"),
+    ],
+)
+@pytest.mark.parametrize(("plain", "own"), [(0, 60), (300, 1)])
+def test_a_code_page_is_recognised(tmp_path, encoding, text, label, plain, own):
+    rows = [[f"parcel {n} is late", "late"] for n in range(plain)]
+    rows += [[f"{text} {n}", label] for n in range(own)]
+    content = "\r\n".join(map(",".join, [["text", "label"], *rows]))
+    assert read(tmp_path, content.encode(encoding)) == rows
 
 
 def test_a_name_wins_over_an_alias_and_two_aliases_are_ambiguous(tmp_path):

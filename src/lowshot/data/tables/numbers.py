@@ -16,6 +16,10 @@ _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 # 1,234,567.0 and the Indian 12,34,567, with any of the usual marks between the groups.
 _GROUPED = re.compile(r"\+?[1-9]\d{0,2}(?P<mark>[., '\u2019_])(\d{2,3}(?P=mark))*\d{3}([.,]0+)?")
 _ONE_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+# What follows a mean: "± 0.03", "+/- 3%", "(0.03)", "[0.58, 0.64]".
+_SPREAD = re.compile(
+    r"(?<=[\d%])\s*(\(?\s*(±|\+/?-|\$?\\pm\$?)[\d\s.,%]+\)?|[(\[][\d\s.,;%\u2013-]+[)\]])$"
+)
 _MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6}
 
 
@@ -30,16 +34,34 @@ def _decimal(text: str) -> Decimal | None:
     return Decimal(text) if _DECIMAL.fullmatch(text) else None
 
 
+def without_spread(text: str) -> str:
+    return _SPREAD.sub("", _tidy(text))
+
+
+def as_number(text: str) -> float | None:
+    """A score's digits, whatever its scale."""
+    value = _decimal(without_spread(text).removesuffix("%"))
+    return None if value is None else float(value)
+
+
+def as_count(text: str) -> int | None:
+    """For recognising a size. Only `read_counts` knows what its marks mean."""
+    try:
+        return _count(("", text), "size", "", ".,")
+    except LowshotError:
+        return None
+
+
 def decimal_mark(cells: Sequence[Cell]) -> str:
     """That of a column of scores."""
-    return "," if any("," in text for _, text in cells) else "."
+    return "," if any("," in text and "," in without_spread(text) for _, text in cells) else "."
 
 
 def read_scores(cells: Sequence[Cell], name: str = "score") -> list[float]:
-    """Shares from 0 to 1, given as `0.853`, `0,853`, `85.3%` or `85.3`."""
+    """Shares from 0 to 1, given as `0.853`, `0,853`, `85.3%`, `85.3` or `0.853 ± 0.01`."""
     values, bare = [], []
     for index, (place, text) in enumerate(cells):
-        tidy = _tidy(text)
+        tidy = without_spread(text)
         value = _decimal(tidy.removesuffix("%"))
         if value is None or not 0 <= value <= 100:
             raise LowshotError(
@@ -55,8 +77,7 @@ def read_scores(cells: Sequence[Cell], name: str = "score") -> list[float]:
         odd, usual = (cells[indices[0]] for indices in sorted((small, large), key=len))
         raise LowshotError(
             f"{odd[0]}: the {name} {odd[1]!r} beside {usual[1]!r} is ambiguous, as one looks like "
-            "a share and the other like a percentage. Use one scale, add % to each percentage, "
-            "or delete the row if it is a total."
+            "a share and the other like a percentage. Use one scale, or add % to each percentage."
         )
     shares = set(small)
     return [float(value if at in shares else value / 100) for at, value in enumerate(values)]

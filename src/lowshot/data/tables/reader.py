@@ -1,18 +1,20 @@
-"""The one reader for the tables that users bring: CSV, TSV, JSON Lines, Parquet and xlsx."""
+"""The one reader for the tables that users bring: CSV, TSV, Markdown, JSON, Parquet and xlsx."""
 
+import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from lowshot.core.errors import LowshotError
-from lowshot.data.decoding import decode
+from lowshot.data.decoding import encoding_of
 from lowshot.data.folder import Member
 from lowshot.data.tables import limits
 from lowshot.data.tables.columns import Request, Row
 from lowshot.data.tables.delimited import delimited_rows
-from lowshot.data.tables.typed import json_rows, parquet_rows, xlsx_rows
+from lowshot.data.tables.typed import json_rows, parquet_rows
+from lowshot.data.tables.workbook import xlsx_rows
 
-__all__ = ["TABLE_SUFFIXES", "Row", "read_columns"]
+__all__ = ["TABLE_SUFFIXES", "Row", "read_columns", "read_rows"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 
@@ -33,10 +35,29 @@ def _rows(request: Request) -> Iterator[Row]:
         raise LowshotError(
             f"{member} is an old or password-protected Excel file. Save it as plain xlsx or CSV."
         )
-    text = decode(content, member)
-    if name.endswith((".jsonl", ".ndjson", ".json")) or _JSON_OBJECT.match(text):
+    encoding = encoding_of(content, member)
+    if not encoding.startswith("utf"):
+        request.notes.append(f"The file is not in UTF-8, and was read as {encoding}.")
+
+    def text() -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
+
+    if name.endswith((".jsonl", ".ndjson", ".json")) or _JSON_OBJECT.match(text().read(10_000)):
         return json_rows(text, request)
+    # R quotes the header and every text, and writes a bare NA where there is none.
+    request.from_r = content.startswith(b'"') and b'"NA"' not in content
     return delimited_rows(text, request)
+
+
+def read_rows(request: Request) -> Iterator[Row]:
+    """One at a time, so that a file beyond a limit is refused before the rest is parsed."""
+    rows, count = _rows(request), 0
+    for row in islice(rows, min(request.max_rows or limits.MAX_ROWS, limits.MAX_ROWS)):
+        count += 1
+        yield row
+    request.check_rows(count + bool(next(rows, None)))
+    if not count:
+        raise LowshotError(f"{request.member} has no rows. Is it the right file?")
 
 
 def read_columns(
@@ -52,9 +73,4 @@ def read_columns(
     `columns` names those of a file with no header, and `aliases` lists other headers for a name.
     An absent optional cell or a null is "", and a list or an object comes as its JSON text.
     """
-    rows = _rows(Request(member, wanted, columns, optional, aliases or {}))
-    found = list(islice(rows, limits.MAX_ROWS + 1))
-    limits.check_size(member, rows=len(found))
-    if not found:
-        raise LowshotError(f"{member} has no rows. Is it the right file?")
-    return found
+    return [*read_rows(Request(member, wanted, columns, optional, aliases or {}))]

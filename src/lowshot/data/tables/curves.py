@@ -1,0 +1,216 @@
+"""Reading a user's table of scores into one list of sizes and scores a curve."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import pairwise
+from math import log
+from pathlib import Path
+from statistics import correlation, fmean
+from typing import NamedTuple
+
+from lowshot.core.errors import LowshotError
+from lowshot.data.folder import Member
+from lowshot.data.tables.columns import Row, Survey
+from lowshot.data.tables.headers import NOTES, header
+from lowshot.data.tables.numbers import (
+    as_number,
+    decimal_mark,
+    read_counts,
+    read_scores,
+    without_spread,
+)
+from lowshot.data.tables.reader import read_rows
+from lowshot.data.tables.reading import Reading, quoted
+from lowshot.data.tables.roles import Columns, Named, find_scores_header, sizes_across
+from lowshot.data.tables.runs import Run, Selection
+
+MAX_RUNS, MAX_CURVES = 1_000_000, 20_000
+_LOSSES_UP_TO = 10
+
+
+class Curve(NamedTuple):
+    name: str | None  # None for the one curve of a table that names none
+    sizes: list[int]
+    scores: list[float]
+    lines: list[int]
+
+
+class ScoreTable(NamedTuple):
+    file: Path
+    named: Named
+    header: list[str]
+    rows: list[Row]
+    notes: list[str]
+
+
+class _ScoreSurvey(Survey):
+    def no_header(self, rows: Iterable[Sequence[str]]) -> LowshotError:
+        nearest = quoted([*max(rows, key=len)])
+        return LowshotError(f"{self.member} has no header with {self.wanted[0]}. It has {nearest}.")
+
+
+def read_score_table(file: Path, named: Named) -> ScoreTable:
+    size = (
+        f"the column {named.size!r}" if named.size else f"a column of sizes. {named.cure('size')}"
+    )
+    find = partial(find_scores_header, named)
+    survey = _ScoreSurvey(Member(file), [size], max_rows=MAX_RUNS, percent_signs=True, find=find)
+    rows = [*read_rows(survey)]
+    for _, cells in rows:
+        cells += [""] * (len(survey.header) - len(cells))
+    names = survey.header
+    # An object's fields are columns of their own.
+    objects = {name.rpartition(".")[0] for name in names}
+    for at, name in enumerate(names):
+        if name in objects and any(cells[at].startswith("{") for _, cells in rows):
+            for _, cells in rows:
+                cells[at] = ""
+    return ScoreTable(file, named, names, rows, survey.notes)
+
+
+def _check_commas(table: Columns, lines: Sequence[int], score: int) -> None:
+    """In `50,0,612`, the score's decimals have slipped into the next column."""
+    if score + 1 == len(table.headers):
+        return
+    after, scores = table.headers[score + 1], table.cells[score]
+    if after.says(NOTES) or not after.words or {*scores} <= {"0", "1"}:
+        for line, whole, rest in zip(lines, scores, table.cells[score + 1], strict=True):
+            if whole.isdigit() and rest.removesuffix("%").isdigit():
+                raise LowshotError(
+                    f"{table.file}, line {line}: '{whole},{rest}' looks like one score with a "
+                    f"decimal comma, and is in two cells. Write {whole}.{rest}, or {whole}.0 if "
+                    "they are two."
+                )
+
+
+def _falls(sizes: Sequence[int], values: Sequence[float]) -> bool:
+    """From the start and throughout, unlike a noisy pilot or one that collapses late."""
+    runs = defaultdict(list)
+    for size, value in zip(sizes, values, strict=True):
+        runs[size].append(value)
+    means = [fmean(runs[size]) for size in sorted(runs)]
+    if len(means) > 3 and all(a > b for a, b in pairwise(means)):
+        return True
+    if means[-1] >= 0.95 * means[0] or means.index(max(means)) > len(means) // 3:
+        return False
+    return len(means) > 1 and correlation([*map(log, sorted(runs))], means) < -0.7
+
+
+def _check_scale(table: Columns, curves: dict[str, list[tuple[int, Run]]]) -> None:
+    """Refuses a score that falls as the model gets better, or that has no upper bound."""
+    only = "lowshot forecasts only scores that rise with size and lie from 0 to 100%"
+    cure = "Give the accuracy instead, or for an error rate one minus the error"
+    falling, unclear = [], []
+    for name, runs in curves.items():
+        first = runs[0][1]
+        head = table.headers[first.column]
+        metrics = [
+            header(table.cells[at][first.row])
+            for at, each in enumerate(table.headers)
+            if each.names_metric(table.cells[at][first.row])
+        ]
+        if found := next((each for each in [head, *metrics] if each.is_other_scale), None):
+            raise LowshotError(f"{table.file}: {only}, and {found.name!r} is not one. {cure}.")
+        values = [value for _, run in runs if (value := as_number(run.score)) is not None]
+        if any(each.is_share for each in [head, *metrics]) or len(values) < len(runs):
+            continue
+        place = f"{table.file}, line {first.line}: {name or head.name!r}"
+        bare = not any(run.score.endswith("%") for _, run in runs)
+        if min(values) >= 0 and _falls([size for size, _ in runs], values):
+            falling.append(f"{place} falls with size, like an error rate or a loss")
+        elif bare and (
+            max(values) < 0 or min(values) > 100 or 1 < min(values) <= max(values) <= _LOSSES_UP_TO
+        ):
+            unclear.append(f"{place} runs from {min(values):g} to {max(values):g}")
+    # Among many curves that rise, a few that fall are models that fail.
+    if 2 * len(falling + unclear) >= len(curves):
+        raise LowshotError(
+            f"{(falling + unclear)[0]}, but {only}. {cure}. If it is such a score, put its name in "
+            "the header, as in `accuracy` or `accuracy (%)`."
+        )
+
+
+def _runs(table: Columns, lines: Sequence[int], reading: Reading) -> tuple[list[Run], list[int]]:
+    """Each score in the table, and the columns of sizes and scores."""
+    heads, size = table.headers, table.size()
+    across = sizes_across([each.name for each in heads]) if size is None else {}
+    scores = [*across] if size is None else table.scores(size)
+    if size is None:
+        reading.notes.append("The sizes are those columns' headers.")
+    else:
+        reading.columns["size"] = [heads[size].name]
+        _check_commas(table, lines, scores[-1])
+    reading.columns["score"] = [heads[at].name for at in scores]
+    runs = []
+    percent = {at for at in scores if heads[at].in_percent}
+    for row, line in enumerate(lines):
+        for at in scores:
+            text = table.cells[at][row].strip()
+            if at in percent and as_number(text) is not None:
+                text = without_spread(text).removesuffix("%") + "%"
+            count = str(across[at]) if size is None else table.cells[size][row].strip()
+            runs.append(Run(line, row, count, text, at))
+    return runs, scores if size is None else [size, *scores]
+
+
+def _name(table: Columns, run: Run, naming: Sequence[int], by_column: bool) -> str:
+    parts = []
+    for at in naming:
+        head, cell = table.headers[at], table.cells[at][run.row].strip()
+        is_setting = not head.names_curves and as_number(cell) is not None
+        parts.append(f"{head.name.strip()}={cell}" if is_setting else cell)
+    if naming and not any(parts):
+        raise LowshotError(
+            f"{table.file}, line {run.line}: this row names no curve, and others do. "
+            "Repeat the curve's name in each of its rows."
+        )
+    return "/".join(filter(None, [*parts, table.headers[run.column].name.strip() * by_column]))
+
+
+def curves_in(found: ScoreTable, metric: str = "score") -> tuple[list[Curve], Reading]:
+    """In the order of their first rows. `metric` is what a message calls a score."""
+    file, reading = found.file, Reading(notes=[*found.notes])
+    cells = [*zip(*(cells for _, cells in found.rows), strict=True)]
+    table = Columns(file, [*map(header, found.header)], cells, found.named)
+    runs, used = _runs(table, [line for line, _ in found.rows], reading)
+    selection = Selection(table, runs, {*used}, reading)
+    selection.drop_what_is_no_run()
+    scored = reading.columns["score"]
+    if not selection.runs:
+        raise LowshotError(
+            f"{file} has no run with a score in {quoted(scored)}. {found.named.cure('score')}."
+        )
+    # Or 1,000 and 1000 would be two sizes.
+    sizes, scores = (
+        [(f"{file}, line {run.line}", getattr(run, part)) for run in selection.runs]
+        for part in ("size", "score")
+    )
+    counts = read_counts(sizes, decimal=decimal_mark(scores))
+    selection.runs = [r._replace(size=str(n)) for r, n in zip(selection.runs, counts, strict=True)]
+    naming = selection.curve_columns()
+    reading.columns["curve"] = [found.header[at] for at in naming]
+    reading.columns = {role: names for role, names in reading.columns.items() if names}
+    read = {name for names in reading.columns.values() for name in names}
+    reading.unused = [name for name in found.header if name.strip() and name not in read]
+
+    is_wide = "size" in reading.columns and len(scored) > 1
+    by_column = is_wide and not all(header(name).is_one_seed for name in scored)
+    grouped: dict[str, list[tuple[int, Run]]] = defaultdict(list)
+    for run in selection.runs:
+        grouped[_name(table, run, naming, by_column)].append((int(run.size), run))
+    if len(grouped) > MAX_CURVES:
+        raise LowshotError(f"{file} is beyond the limit of {MAX_CURVES:,} curves. Split it.")
+    _check_scale(table, grouped)
+    ordered = [run for runs in grouped.values() for _, run in runs]
+    shares = iter(read_scores([(f"{file}, line {r.line}", r.score) for r in ordered], metric))
+    curves = []
+    for name, each in grouped.items():
+        counts, lines = [size for size, _ in each], [run.line for _, run in each]
+        if len({*counts}) < 2:
+            raise LowshotError(
+                f"{file}, line {lines[0]}: the pilot{name and f' {name!r}'} is too short, with "
+                "only one size. A forecast needs 2, and a good one 5 or more."
+            )
+        curves.append(Curve(name or None, counts, [next(shares) for _ in each], lines))
+    return curves, reading

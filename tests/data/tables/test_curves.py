@@ -1,0 +1,183 @@
+"""Tables of scores, as tools and people lay them out."""
+
+import json
+
+import openpyxl
+import pytest
+
+from lowshot.core.errors import LowshotError
+from lowshot.data.tables.curves import curves_in, read_score_table
+from lowshot.data.tables.roles import Named
+
+SIZES, SCORES = [30, 90, 270, 810], [0.55, 0.67, 0.73, 0.78]
+CLEAN = [*zip(SIZES, SCORES, strict=True)]
+
+
+def table(header, row, end=""):
+    """`y` is the clean score, `p` its percentage, `z` a lower one and `t` a training score."""
+    rows = (
+        row.format(n=n, y=y, p=round(100 * y), z=round(y - 0.05, 2), t=0.99 - i / 100, i=i)
+        for i, (n, y) in enumerate(CLEAN)
+    )
+    return "\n".join([header, *rows, end])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def curves(content, **named):
+        (tmp_path / "t.csv").write_text(content)
+        found, curves.reading = curves_in(read_score_table(tmp_path / "t.csv", Named(**named)))
+        return {each.name: [*zip(each.sizes, each.scores, strict=True)] for each in found}
+
+    return curves
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table(
+            "train_sizes_abs,train_scores_mean,test_scores_mean,test_scores_std", "{n},{t},{y},.1"
+        ),
+        table("Number of training examples,Validation accuracy", "{n},{y}"),
+        table("numSamples,batch_size,test_size,eval/f1,eval/loss,epoch", "{n},8,99,{y},{t},3"),
+        table("n_train,train,test,fit_time", "{n},{t},{y},{z}"),
+        table("size,accuracy,loss,val_accuracy,val_loss", "{n},{t},{z},{y},{t}"),
+        table("size,score,cv_score", "{n},{t},{y}"),
+        table("size,accuracy,precision,recall,baseline_accuracy", "{n},{y},{z},{z},0.5"),
+        table("shots,mean,std", "{n},{y},0.0{i}"),
+        table("size,split0_test_score,split1_test_score,mean_test_score", "{n},{z},{t},{y}"),
+        table("size,split,score", "{n},train,{t}\n{n},valid,{y}"),
+        table("size,variable,value", "{n},train_acc,{t}\n{n},val_acc,{y}"),
+        table("size,metric,value", "{n},loss,{i}.5\n{n},accuracy,{y}"),
+        table("size,stat,score", "{n},mean,{y}\n{n},std,0.01"),
+        table(",size,epoch,learning_rate,acc", "{i}0,{n},2,0.01,{y}\n{i}1,{n},1,0.02,{z}"),
+        table("size,score", "{n},{y}", "0,0.5\n1600,NaN\n3200,#N/A\n6400,failed\n9000\nMean,0.68"),
+        table("State,size,score", "finished,{n},{y}", "crashed,1600,0.2"),
+        table("name,size,score", "run {i},{n},{y}", "Average:,300,0.68"),
+        table("name,size,score", "run {i},{n},{y}", ",1200,0.6825"),
+        table("size,accuracy", "{n},{y} +/- 0.02"),
+        table("size,accuracy [%]", "{n},{p} (1.5)"),
+        table("size;accuracy, %", "{n};{p},0 ± 1,5"),
+        table("Samples,810\nsize,accuracy", "{n},{y}"),
+        table("Size | F1\n--- | ---", "{n} | `{y}`", "\nSee above, twice."),
+        table("", '{{"n": {n}, "metrics": {{"test_acc": {y}, "train_acc": {t}}}}}'),
+        "model,30,90,270,810\nsvm,0.55,0.67,0.73,0.78",
+        "set,n=0,n=30,n=90,n=270,n=810\ntrain,0,99,98,97,96\ntest,0,55,67,73,78",
+        "task,acc@30,acc@90,acc@270,acc@810\nmine,55%,67%,73%,78%",
+    ],
+)
+def test_a_layout_gives_the_clean_curve(read, content):
+    assert read(content) == {None: CLEAN}
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (table("model_name,size,score", "a,{n},{y}\nb,{n},{z}"), ["a", "b"]),
+        (table("backbone,seed,size,score", "a,1,{n},{y}\nb,2,{n},{z}"), ["a", "b"]),
+        (
+            table("curve,size,score", "focal loss,{n},{y}\nmax acc,{n},{z}"),
+            ["focal loss", "max acc"],
+        ),
+        (
+            table("model,size,acc", "self-training,{n},{y}\nsvm cv,{n},{z}"),
+            ["self-training", "svm cv"],
+        ),
+        (table("run,size,score", "bert,{n},{y}\nsvm,{n},{z}"), ["bert", "svm"]),
+        (table("lr,seed,size,score", "0.1,1{i},{n},{y}\n0.2,2{i},{n},{z}"), ["lr=0.1", "lr=0.2"]),
+        (table("curve,head,size,score", "a,x,{n},{y}\na,y,{n},{z}"), ["a/x", "a/y"]),
+        (table("m,on,size,acc", "a,test,{n},{y}\na,train,{n},{t}\nb,test,{n},{z}"), ["a", "b"]),
+        (table("Training size,BERT,SVM", "{n},{y},{z}"), ["BERT", "SVM"]),
+        (
+            table("size,a_train_f1,a_test_f1,b_test_f1", "{n},{t},{y},{z}"),
+            ["a_test_f1", "b_test_f1"],
+        ),
+        ("model,30,90,270,810\na,.55,.67,.73,.78\nb,.5,.62,.68,.73", ["a", "b"]),
+    ],
+)
+def test_what_is_no_seed_makes_a_curve(read, content, names):
+    lower = [(n, round(y - 0.05, 2)) for n, y in CLEAN]
+    assert read(content) == dict(zip(names, [CLEAN, lower], strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("size,score", "{n},{y}\n{n},{z}"),
+        table("size,fold,score,seconds,notes", "{n},Fold1,{y},3,\n{n},Fold2,{z},4,again"),
+        table("name,size,seed,score,gpu", "a{i},{n},1,{y},1{i}\nb{i},{n},2,{z},2{i}"),
+        table("size,seed,epoch,score", "{n},1,1,0.1\n{n},1,2,{y}\n{n},2,5,{z}"),
+        table("size,best_epoch,score", "{n},3,{y}\n{n},4,{z}"),
+        table("size,seed_1,seed_2", "{n},{y},{z}"),
+    ],
+)
+def test_seeds_stay_in_one_curve(read, content):
+    assert read(content) == {None: [(n, s) for n, y in CLEAN for s in (y, round(y - 0.05, 2))]}
+
+
+def test_a_header_in_percent_sets_the_scale(read):
+    assert read("size,F1 (%)\n10,0.5\n20,1\n40,3") == {None: [(10, 0.005), (20, 0.01), (40, 0.03)]}
+
+
+def test_a_workbooks_percentages_count_as_they_are_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("size", "Accuracy (%)"), *CLEAN]:
+        book.active.append(row)
+    for cell in book.active["B"]:
+        cell.number_format = "0.0%"
+    book.save(tmp_path / "t.xlsx")
+    (curve,), _ = curves_in(read_score_table(tmp_path / "t.xlsx", Named()))
+    assert curve.scores == SCORES
+
+
+def test_what_was_left_out_is_accounted_for(read):
+    read(table("size,acc,val_acc", "{n},{t},{y}", "0,0,0\n1600,0.9,"))
+    assert json.loads(json.dumps(read.reading.as_json())) == {
+        "columns": {"size": ["size"], "score": ["val_acc"]},
+        "unused": ["acc"],
+        "left_out": [
+            {"reason": "with no score", "rows": 1, "lines": [7]},
+            {"reason": "of size 0", "rows": 1, "lines": [6]},
+        ],
+        "notes": [],
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "cure"),
+    [
+        (table("size,val_acc,test_acc", "{n},{z},{y}"), "--score-column", {"scores": ["test_acc"]}),
+        (table("size,f1,accuracy", "{n},{z},{y}"), "--score-column", {"scores": ["accuracy"]}),
+        (table("size,train_acc", "{n},{y}"), "--score-column", {"scores": ["train_acc"]}),
+        (table("x,score", "{n},{y}"), "--size-column", {"size": "x"}),
+        (table("rows,labels,score", "{n}0,{n},{y}"), "--size-column", {"size": "labels"}),
+    ],
+)
+def test_two_readings_get_a_question_that_the_flag_answers(read, content, message, cure):
+    with pytest.raises(LowshotError, match=message):
+        read(content)
+    assert read(content, **cure) == {None: CLEAN}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            table("name,size,score", "a{i},{n},{y}\nb{i},{n},{z}"),
+            "differ in 'name'.*--curve-column",
+        ),
+        (table("size,score,remark", "{n},{p},5"), "line 2: '55,5' looks like one score"),
+        (table("size,score,seed", "{n},0,{p}"), "line 2: '0,55' looks like one score"),
+        (table("size,test_error", "{n},{t}"), "'test_error' is not one"),
+        (table("size,metric,score", "{n},WER,{y}"), "'WER' is not one"),
+        (table("size,score", "{n},{t}"), "falls with size"),
+        ("size,value\n10,1.9\n20,1.2\n40,0.7", "falls with size"),
+        ("size,score\n10,310\n20,120\n40,45", "falls with size"),
+        ("size,score\n10,1.5\n20,2.5\n40,4.5", "runs from 1.5 to 4.5"),
+        ("size,score\n10,-2\n20,-1.5\n40,-1", "runs from -2 to -1"),
+        ("svm,10,61,63\nsvm,20,65,66", "no header"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, content, message):
+    with pytest.raises(LowshotError, match=rf"t\.csv.*{message}"):
+        read(content)
