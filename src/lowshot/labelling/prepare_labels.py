@@ -1,57 +1,18 @@
 """One labelled file -> a pool to train on, and a test set."""
 
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, write_json
 from lowshot.core.parquet import write_rows
 from lowshot.core.streams import derive_seed
-from lowshot.data.folder import Member
-from lowshot.data.tables.reader import read_columns
+from lowshot.labelling.near_duplicates import near_duplicate_groups
+from lowshot.labelling.read_labels import MAX_TEXTS, read_labels
 from lowshot.labelling.settings import LabelColumns, TestSplit
-from lowshot.samplesize.classifier.prepare_texts import class_name
 
-MIN_TEXTS, MAX_TEXTS, MAX_CLASSES = 50, 2_000_000, 5_000
-
-
-def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def _loosely(label: str) -> str:
-    """What two spellings of one class have in common."""
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
-
-
-def read_labels(path: Path, settings: LabelColumns) -> tuple[dict[str, str], Json]:
-    """The label of each distinct text, and counts of the rows that were left out."""
-    wanted = [*settings.text_columns, settings.label_column]
-    rows = read_columns(Member(path), wanted, settings.columns)
-    votes: dict[str, list[str]] = defaultdict(list)
-    spellings: dict[str, tuple[str, int]] = {}
-    left_out = {"unlabelled": 0, "empty": 0}
-    for line, (*parts, cell) in rows:
-        text, label = _tidy(" ".join(parts)), class_name(_tidy(cell))
-        if not (text and label):
-            left_out["empty" if label else "unlabelled"] += 1
-            continue
-        first, first_line = spellings.setdefault(_loosely(label), (label, line))
-        if label != first:
-            raise LowshotError(
-                f"{path}, line {line}: the label {label[:30]!r} is {first[:30]!r} on line "
-                f"{first_line}. Spell them alike, or rename one if they are two classes."
-            )
-        votes[text].append(label)
-    # A text counts once: a copy in the test set would reward learning it by heart.
-    labels = {text: Counter(sorted(each)).most_common(1)[0][0] for text, each in votes.items()}
-    return labels, {
-        "rows": len(rows),
-        **left_out,
-        "repeated": sum(len(each) - 1 for each in votes.values()),
-        "conflicting": sum(len(set(each)) > 1 for each in votes.values()),
-    }
+MIN_TEXTS, MAX_CLASSES = 50, 5_000
 
 
 def _check(path: Path, column: str, counts: Counter[str]) -> None:
@@ -69,40 +30,70 @@ def _check(path: Path, column: str, counts: Counter[str]) -> None:
         )
 
 
-def set_aside(labels: dict[str, str], settings: TestSplit) -> set[str]:
-    """The test texts: the same share of each class, as nearly as whole rows allow."""
-    counts, seen = Counter(labels.values()), Counter[str]()
-    place = {}
+def set_aside(
+    texts: Sequence[str], labels: Sequence[str], groups: Sequence[int], settings: TestSplit
+) -> set[int]:
+    """The groups to test on: the same share of each class, as nearly as whole groups allow.
+
+    A text's group is the index of the first text among its near-duplicates.
+    """
+    sizes, counts = Counter(groups), Counter(labels[group] for group in groups)
+    seen, place = Counter[str](), {}
     # In an order that each text has by itself, so that the split hardly moves as rows come and go.
-    for text in sorted(labels, key=lambda text: derive_seed(settings.seed, "test", text)):
-        label = labels[text]
-        # Each class is spread evenly from 0 to 1, but a class's only text is for training.
-        place[text] = (seen[label] + 0.5) / counts[label] if counts[label] > 1 else 1
-        seen[label] += 1
-    rows = min(round(settings.share * len(labels)), settings.max_rows)
-    return set(sorted(place, key=place.__getitem__)[:rows])
+    for group in sorted(sizes, key=lambda group: derive_seed(settings.seed, "test", texts[group])):
+        label, size = labels[group], sizes[group]
+        # Each class is spread evenly from 0 to 1, but a group that is most of one is for training.
+        if 2 * size <= counts[label]:
+            place[group] = (seen[label] + size / 2) / counts[label]
+        seen[label] += size
+    wanted = min(round(settings.share * len(texts)), settings.max_rows)
+    chosen, tested, rows = set(), set(), 0
+    for group in sorted(place, key=place.__getitem__):
+        label, size = labels[group], sizes[group]
+        # Large groups can fill the split before a class has had its turn.
+        is_owed = (
+            len(sizes) < len(texts) and label not in tested and wanted * counts[label] >= len(texts)
+        )
+        if (rows < wanted or is_owed) and rows + size <= settings.max_rows:
+            chosen.add(group)
+            tested.add(label)
+            rows += size
+    return chosen
 
 
 def prepare_labels(
     columns: LabelColumns, test: TestSplit, path: Path, texts_file: Path, summary_file: Path
 ) -> None:
-    labels, facts = read_labels(path, columns)
-    counts = Counter(labels.values())
+    label_of, facts = read_labels(path, columns)
+    counts = Counter(label_of.values())
     _check(path, columns.label_column, counts)
-    test_texts = set_aside(labels, test)
-    tested = Counter(labels[text] for text in test_texts)
+    texts = sorted(label_of)
+    labels, groups = [label_of[text] for text in texts], near_duplicate_groups(texts)
+    near = sum(size for size in Counter(groups).values() if size > 1)
+    chosen = set_aside(texts, labels, groups, test)
+    tested = Counter(label for label, group in zip(labels, groups, strict=True) if group in chosen)
+    if len(tested) < 2 and 2 * near > len(texts):
+        at = next(at for at, group in enumerate(groups) if group != at)
+        raise LowshotError(
+            f"{path}: {near:,} of {len(texts):,} texts nearly repeat another, as "
+            f"{texts[at][:80]!r} does {texts[groups[at]][:80]!r}, which leaves nothing new to test "
+            "on. Label more varied texts, or remove the wording that all share."
+        )
     if len(tested) < 2:
         raise LowshotError(
-            f"{path}: all {len(test_texts)} test rows would have the label {next(iter(tested))!r}, "
-            "as the other classes are so rare. Label more of those, or raise forecast.test.share."
+            f"{path}: all {tested.total()} test rows would have the label "
+            f"{next(iter(tested or counts))!r}, as the other classes are so rare. Label more of "
+            "those, or raise forecast.test.share."
         )
-    rows = [
-        {"split": "test" if text in test_texts else "pool", "text": text, "label": labels[text]}
-        for text in sorted(labels)
+    rows: list[Json] = [
+        {"split": "test" if group in chosen else "pool", "text": text, "label": label}
+        # Only where needed: for any other file, a new column would retrain its classifiers.
+        | ({"group": group} if near else {})
+        for text, label, group in zip(texts, labels, groups, strict=True)
     ]
     write_rows(texts_file, rows)
     classes = [
         {"label": label, "pool": counts[label] - tested[label], "test": tested[label]}
         for label in sorted(counts)
     ]
-    write_json(summary_file, facts | {"classes": classes})
+    write_json(summary_file, facts | {"near_duplicates": near, "classes": classes})

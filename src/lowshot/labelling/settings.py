@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from lowshot.core.settings import Seed, Settings, Share
+from lowshot.core.settings import Seed, Settings, Share, added_setting
 from lowshot.samplesize.settings import ClassifierRun, Tokenize
 
 __fingerprinted__ = False
@@ -15,6 +15,8 @@ class LabelColumns(Settings):
     columns: list[str] | None = None
     text_columns: list[str] = Field(default=["text"], min_length=1)
     label_column: str = "label"
+    # The labels that mean "not labelled", in place of those that tools usually write.
+    missing_labels: list[str] | None = added_setting(None)
 
     @model_validator(mode="after")
     def _the_label_is_no_text(self) -> Self:

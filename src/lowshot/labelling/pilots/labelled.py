@@ -1,5 +1,6 @@
 """What all classifiers of a user's labels share: the splits, the sizes and the scores."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -30,6 +31,8 @@ class LabelledTexts:
     pool_labels: NDArray[np.int32]
     test_labels: NDArray[np.int32]
     classes: int
+    # Near-duplicates share a number. None if the file has none.
+    pool_groups: list[int] | None = None
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -39,12 +42,33 @@ class LabelledTexts:
             np.array([number[label] for label in split["label"]], np.int32)
             for split in (pool, test)
         )
-        return cls(pool["text"], test["text"], pool_labels, test_labels, len(number))
+        groups = pool.get("group")
+        return cls(pool["text"], test["text"], pool_labels, test_labels, len(number), groups)
 
     def rows(self, job: OneSize, nested: bool = True) -> NDArray[np.int64]:
         pool_size = len(self.pool_texts)
         size = geometric_sizes(job.sizes, pool_size)[job.step - 1]
         return draw_rows(pool_size, size, job.seed, nested)
+
+    def validation_first(
+        self, rows: NDArray[np.int64], share: float
+    ) -> tuple[NDArray[np.int64], int]:
+        """`rows`, starting with about `share` of them to validate on, and how many those are."""
+        wanted = max(1, round(share * len(rows)))
+        if self.pool_groups is None:
+            return rows, wanted
+        groups = np.array(self.pool_groups)[rows]
+        sizes, held, chosen = Counter(groups.tolist()), 0, []
+        for group, size in sizes.items():
+            if held + size <= wanted:
+                chosen.append(group)
+                held += size
+        if not chosen:
+            if len(sizes) == 1:  # nothing else is there to train on
+                return rows, wanted
+            chosen = [min(sizes, key=sizes.__getitem__)]
+        validates = np.isin(groups, chosen)
+        return np.concatenate([rows[validates], rows[~validates]]), int(validates.sum())
 
     def scored(self, rows: NDArray[np.int64], seed: int, predicted: NDArray[np.int32]) -> Json:
         """Of a classifier that was given the pool's `rows` and has `predicted` the test set."""

@@ -5,6 +5,7 @@ from itertools import groupby
 from statistics import fmean
 
 from lowshot.core.files import Json
+from lowshot.data.tables.reading import sentences
 from lowshot.report.table import Cell, Column, Row, Table, percent
 
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
@@ -30,11 +31,11 @@ def answer(outlook: Json) -> str:
     metric, at_hand = outlook["metric"], outlook["measured"][-1]["size"]
     now = fmean(run[metric] for run in outlook["measured"] if run["size"] == at_hand)
     gain = outlook["gain"]
-    sentences = [
+    said = [
         f"{METRICS[metric]} is {now:.1%} with {at_hand:,} labels to train on.",
         f"The next {gain['labels']:,} should add {100 * gain['score']:.1f} points.",
     ]
-    return " ".join(filter(None, [*sentences, outlook["on_target"], *outlook["warnings"]]))
+    return " ".join(filter(None, [*said, outlook["on_target"], *outlook["warnings"]]))
 
 
 def _notes(outlook: Json) -> Iterator[str]:
@@ -51,8 +52,12 @@ def _notes(outlook: Json) -> Iterator[str]:
             f"larger measured sizes by {100 * backtest['error']:.1f} points, and repeating the "
             f"last score by {100 * backtest['last_value_error']:.1f}."
         )
+    if "read" in data:  # a summary of the first release has none
+        yield from sentences(data["read"])
     if counts := [f"{data[key]:,} {words}" for key, words in _LEFT_OUT.items() if data[key]]:
         yield f"Rows left out, of {data['rows']:,}: {', '.join(counts)}."
+    if near := data.get("near_duplicates"):
+        yield f"{near:,} texts nearly repeat another. Such texts are on one side of the test split."
     if data["conflicting"]:
         yield f"Repeated texts whose labels disagree: {data['conflicting']:,}. The commonest wins."
     if short := [run["size"] for run in outlook["measured"] if run["classes_seen"] < len(classes)]:
