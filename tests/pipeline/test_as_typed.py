@@ -1,0 +1,63 @@
+import pytest
+import yaml
+from configs import ROOT
+
+from lowshot.core.errors import LowshotError
+from lowshot.pipeline.as_typed import require_as_typed
+from lowshot.pipeline.config import merged
+
+
+def check(folder, *texts, under=None):
+    config, files = {}, [folder / f"{n}.yaml" for n in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_text(text)
+        config = merged(config, yaml.safe_load(text))
+    require_as_typed(config[under] if under else config, ROOT, files, [])
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["forecast: {seeds: [1]}\nrun: a\nforecast: {}"], "line 3: forecast is also on line 1"),
+        (['{"forecast": {"seeds": [1], "seeds": [2]}}'], "seeds is also on line 1"),
+        (["metavl:\n  datasets:\n    gqa:\n#      label: G"], "line 3: metavl.datasets.gqa has no"),
+        (["forecast:\n  datasets:\n    mine:\n"], "forecast.datasets.mine has no value"),
+        (["data_root: here", "data_root:"], r"1\.yaml, line 1: data_root has no value"),
+        (["run: 2027_03_01"], "run would be read as 20270301, not 2027_03_01"),
+        (["run: 1.10"], "read as 1.1,"),
+        (["forecast: {datasets: {010: {file: a}}}"], "the name 010 would be read as 8"),
+        (["forecast: {datasets: {a: {file: a, text_columns: [01]}}}"], "read as 1, not 01"),
+    ],
+)
+def test_what_parsing_would_lose_is_refused(tmp_path, texts, message):
+    with pytest.raises(LowshotError, match=message):
+        check(tmp_path, *texts)
+
+
+def test_what_is_meant_passes(tmp_path):
+    check(tmp_path, *(path.read_text() for path in (ROOT / "config").glob("[ds][em]*.yaml")))
+    check(tmp_path, "run: '007'\ndata_root:\nsamplesize: {datasets: {imdb: null, sst2: ~}}")
+    check(tmp_path, "run: 2027\nforecast: {test: {max_rows: 1_000, share: 0.20}}")
+    check(
+        tmp_path, "forecast:\n  datasets:\n    a: &a {file: a, target: }\n    b: {<<: *a, file: b}"
+    )
+
+
+def test_an_importers_own_keys_are_its_own_affair(tmp_path):
+    theirs = "samples:\nplate: 1\nplate: 2\nlowshot:\n"
+    check(tmp_path, theirs + "  run: a", under="lowshot")
+    with pytest.raises(LowshotError, match="line 5: run would be read as 7"):
+        check(tmp_path, theirs + "  run: 007", under="lowshot")
+
+
+@pytest.mark.parametrize(
+    ("word", "config", "message"),
+    [
+        ("run=1e3", {"run": 1000.0}, "run=1e3 would be read as 1000.0"),
+        ("run=0_1", {"run": "0_1"}, "run=0_1 would be read as 1"),
+        ("forecast={seeds: [1], seeds: [2]}", {"forecast": {"seeds": ["2"]}}, "seeds is also"),
+    ],
+)
+def test_the_words_of_the_command_line_are_checked_too(word, config, message):
+    with pytest.raises(LowshotError, match=message):
+        require_as_typed(config, ROOT, [], [word])
