@@ -15,11 +15,15 @@ if extras.missing("light"):
     or_exit(extras.require, "workflow", "the workflow")
 
 from lowshot.core.settings import NAME_PATTERN
+from lowshot.pipeline.as_typed import require_as_typed
 from lowshot.pipeline.launch import SHELL, Launcher
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, inputs_of
 from lowshot.pipeline.plan import Plan
 
 USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+if workflow.is_main_process and not earlier_plan:
+    words = workflow.config_settings.config_args or ()
+    or_exit(require_as_typed, config, ROOT, workflow.configfiles, words)
 plan = or_exit(Plan, config, ROOT)
 if earlier_plan and earlier_plan.config != plan.config:
     sys.exit(

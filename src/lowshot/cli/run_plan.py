@@ -8,6 +8,7 @@ import yaml
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
+from lowshot.pipeline.as_typed import require_as_typed
 from lowshot.pipeline.config import merged
 from lowshot.pipeline.plan import Plan
 from lowshot.pipeline.root import workflow_root
@@ -35,6 +36,7 @@ def read_configs(files: Sequence[Path], pairs: Sequence[str] = ()) -> Json:
         except yaml.YAMLError as error:
             raise LowshotError(f"--config {key} is not valid YAML: {error}") from error
         config = merged(config, {key: value})
+    require_as_typed(config, workflow_root(Path.cwd()), files, pairs)
     return config
 
 
