@@ -24,7 +24,7 @@ def read_captions(member: Member) -> dict[str, list[str]]:
     return dict(captions)
 
 
-def prepare_captions(settings: Captions, root: Path, output: Path) -> None:
+def prepare_captions(settings: Captions, root: Path, output: Path, threads: int = 1) -> None:
     folder = DatasetFolder(root)
     rows = []
     for split, official, limit in (
@@ -34,5 +34,5 @@ def prepare_captions(settings: Captions, root: Path, output: Path) -> None:
         captions = read_captions(folder.require(caption_names(official, settings.year)))
         images = shuffled(sorted(captions), limit, settings.seed, "captions", split)
         rows += [{"split": split, "image": image, "captions": captions[image]} for image in images]
-    checked = ImageStore(root).check(str(row["image"]) for row in rows)
+    checked = ImageStore(root).check((str(row["image"]) for row in rows), threads)
     write_rows(output, rows, images=checked)
