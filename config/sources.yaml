@@ -1,7 +1,7 @@
 # Where each file is downloaded from: dataset folder -> file -> addresses, tried in order.
 # A file with no sha256 is held to the checksum first seen. `images: true` marks image archives.
 # Sizes and checksums are those recorded by TensorFlow Datasets, ParlAI, Hugging Face Datasets
-# and, for GQA, projects that use it.
+# and, for GQA and the hub's copies, projects that use them.
 
 metaicl:
   "{task}_16384_100_train.jsonl":
@@ -104,6 +104,8 @@ gqa:
   images.zip:
     urls:
       - https://downloads.cs.stanford.edu/nlp/data/gqa/images.zip
+      # A third party's copy. Two projects report that it has the checksum below.
+      - https://huggingface.co/datasets/Feeky929/GQA-images/resolve/a30da776e9311362fe2691163dd74608578d58a1/images.zip
     bytes: 21817965542
     sha256: 02ce5c49c793accd5305356de9c39a50f80a7aaac193b0203de30dbbc65bde62
     images: true
@@ -130,6 +132,7 @@ imdb:
   aclImdb_v1.tar.gz:
     urls:
       - http://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
+      - https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
     bytes: 84125825
     sha256: c40f74a18d3b61f90feba1e17730e0d38e8b97c05fde7008942e91923d1658fe
 
@@ -158,3 +161,52 @@ dbpedia_14:
       - https://s3.amazonaws.com/fast-ai-nlp/dbpedia_csv.tgz
     bytes: 68341743
     sha256: 42db5221ddedddb673a4cabcc5f3a7d869714c878bcfe4ba94b29d14aa38e417
+
+# The hub's Parquet copies of the four text datasets, which config/text-from-hub.yaml selects.
+imdb_hub:
+  train.parquet:
+    urls:
+      - https://huggingface.co/datasets/stanfordnlp/imdb/resolve/e6281661ce1c48d982bc483cf8a173c1bbeb5d31/plain_text/train-00000-of-00001.parquet
+    bytes: 20979968
+    sha256: db47d16b5c297cc0dd625e519c81319c24c9149e70e8496de5475f6fa928342c
+  test.parquet:
+    urls:
+      - https://huggingface.co/datasets/stanfordnlp/imdb/resolve/e6281661ce1c48d982bc483cf8a173c1bbeb5d31/plain_text/test-00000-of-00001.parquet
+    bytes: 20470363
+    sha256: b52e26e2f872d282ffac460bf9770b25ac6f102cda0e6ca7158df98c94e8b3da
+
+sst2_hub:
+  train.parquet:
+    urls:
+      - https://huggingface.co/datasets/stanfordnlp/sst2/resolve/8d51e7e4887a4caaa95b3fbebbf53c0490b58bbb/data/train-00000-of-00001.parquet
+    bytes: 3110458
+    sha256: c7921283b75a42e685f50edecb96798607ea0fcbfd0739ee8975f22c12d55f09
+  dev.parquet:
+    urls:
+      - https://huggingface.co/datasets/stanfordnlp/sst2/resolve/8d51e7e4887a4caaa95b3fbebbf53c0490b58bbb/data/validation-00000-of-00001.parquet
+    bytes: 72813
+    sha256: fb00fe008f6828f86ba2beda8415a4cf5da0c884f21c5f238c87131b5aa19529
+
+ag_news_hub:
+  train.parquet:
+    urls:
+      - https://huggingface.co/datasets/fancyzhx/ag_news/resolve/eb185aade064a813bc0b7f42de02595523103ca4/data/train-00000-of-00001.parquet
+    bytes: 18585438
+    sha256: fc508d6d9868594e3da960a8cfeb63ab5a4746598b93428c224397080c1f52ee
+  test.parquet:
+    urls:
+      - https://huggingface.co/datasets/fancyzhx/ag_news/resolve/eb185aade064a813bc0b7f42de02595523103ca4/data/test-00000-of-00001.parquet
+    bytes: 1234829
+    sha256: 71de87ec66bc5737752a2502204dfa6d7fe9856ade3ea444dc6317789a4f13fb
+
+dbpedia_14_hub:
+  train.parquet:
+    urls:
+      - https://huggingface.co/datasets/fancyzhx/dbpedia_14/resolve/9abd46cf7fc8b4c64290f26993c540b92aa145ac/dbpedia_14/train-00000-of-00001.parquet
+    bytes: 106151899
+    sha256: 0640e4664a99cc94c47db1d7b2e01c14455d5bbecb8183ad1f93bde59f3f28ee
+  test.parquet:
+    urls:
+      - https://huggingface.co/datasets/fancyzhx/dbpedia_14/resolve/9abd46cf7fc8b4c64290f26993c540b92aa145ac/dbpedia_14/test-00000-of-00001.parquet
+    bytes: 13272475
+    sha256: 05fed41640e97f93ffd442757f6a84170348cf0c7500ecbda9e95ddcd928c631

@@ -27,7 +27,8 @@ rule fetch_model:
     conda:
         "../envs/light.yaml"
     resources:
-        **needs(mem_mb=1000, runtime=360),
+        # hf_xet buffers 2 GB or more of a large file.
+        **needs(mem_mb=3500, runtime=720),
     params:
         **launcher.params("fetch_model"),
     shell:

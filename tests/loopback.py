@@ -1,5 +1,6 @@
 """An HTTP server on loopback that can misbehave."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -9,8 +10,13 @@ class Handler(BaseHTTPRequestHandler):
         owner = self.server
         wanted = self.headers.get("Range")
         owner.requests.append((self.path, wanted))
-        fault = owner.faults.pop(0) if owner.faults else None
-        content = owner.files.get(self.path)
+        owner.logins.append(self.headers.get("Authorization"))
+        fault = owner.faults.pop(0) if owner.faults else owner.fault_at(self.path)
+        content = owner.files.get(self.path.partition("?")[0])
+        if fault == "drop":
+            return None
+        if isinstance(fault, tuple):
+            return self.reply(fault[0], b"", fault[1])
         if isinstance(fault, int) or content is None:
             return self.send_error(fault or 404)
         if fault == "page":
@@ -22,24 +28,56 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(206, content[start:], cut=fault == "cut")
         return self.reply(200, content, cut=fault == "cut")
 
+    do_HEAD = do_GET
+
     def reply(self, status, body, headers=None, cut=False):
         self.send_response(status)
-        for name, value in {"Content-Length": str(len(body)), **(headers or {})}.items():
+        headers = {"Content-Length": str(len(body)), **self.server.headers, **(headers or {})}
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if cut else body)
+        if self.command == "GET":
+            self.wfile.write(body[: len(body) // 2] if cut else body)
 
     def log_message(self, *_):
         pass
 
 
 class FileServer(ThreadingHTTPServer):
-    """Serves `files`, path -> bytes. Each of `faults` spoils one request, in turn."""
+    """Serves `files`, path -> bytes. Each of `faults` spoils one request, in turn.
+
+    After those, `fault_at` gives a path's fault, if any. A fault is a status, a status with
+    headers, "drop", "cut", "page" or "ignore range".
+    """
+
+    request_queue_size = 64
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.faults, self.requests = {}, [], []
+        self.headers, self.logins, self.fault_at = {}, [], lambda path: None
         self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def add_model(self, name, files, commit="1" * 40, revision=None):
+        """As the Hugging Face hub serves it. A file given as a number only claims that size."""
+        sizes = {file: each if isinstance(each, int) else len(each) for file, each in files.items()}
+        siblings = [{"rfilename": file, "size": size} for file, size in sizes.items()]
+        listing = json.dumps({"id": name, "sha": commit, "siblings": siblings}).encode()
+        self.files[f"/api/models/{name}" + (f"/revision/{revision}" if revision else "")] = listing
+        self.files |= {f"/{name}/resolve/{commit}/{file}": each for file, each in files.items()}
+        self.headers = {"X-Repo-Commit": commit, "ETag": '"same"'}
+
+    def stand_in_for_the_hub(self, monkeypatch):
+        """What HF_ENDPOINT does, which the hub's client reads only as it is imported."""
+        from huggingface_hub import constants, hf_api
+
+        template = self.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", self.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(hf_api.api, "endpoint", self.url)
+        monkeypatch.setenv("HF_TOKEN", "hf_test")
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,15 +1,41 @@
 import hashlib
+import logging
 import random
+import time
 
 import pytest
 
 from lowshot.core.errors import LowshotError
-from lowshot.data.download import download, refusals
-from lowshot.data.fetch_model import needed_files
-from lowshot.data.settings import Checksum
+from lowshot.core.files import read_json
+from lowshot.data.download import download, probe
+from lowshot.data.fetch_model import fetch_model, needed_files
+from lowshot.data.outages import Refusal
+from lowshot.data.settings import Checksum, FetchModel
 
 CONTENT = random.Random(0).randbytes(400_000)
 KNOWN = Checksum(sha256=hashlib.sha256(CONTENT).hexdigest(), bytes=len(CONTENT))
+HOUR = 3600
+MODEL = {"config.json": b"{}", "model.safetensors": b"weights"}
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The clock: the seconds of each wait, none of which takes any time."""
+    found = []
+    monkeypatch.setattr(time, "sleep", found.append)
+    return found
+
+
+@pytest.fixture
+def hub(server, monkeypatch, tmp_path):
+    server.stand_in_for_the_hub(monkeypatch)
+
+    def run(name="someone/model", revision=None):
+        settings = FetchModel(kind="embedder", repository=name, revision=revision)
+        fetch_model(settings, None, tmp_path / "model" / "manifest.json")
+        return read_json(tmp_path / "model" / "manifest.json")
+
+    return run
 
 
 @pytest.fixture
@@ -18,7 +44,7 @@ def fetch(server, tmp_path):
 
     def run(expected=KNOWN, paths=("/a.zip",)):
         target = tmp_path / "coco" / "a.zip"
-        download([server.url + path for path in paths], target, expected, first_wait_seconds=0)
+        download([server.url + path for path in paths], target, expected)
         return target
 
     return run
@@ -55,19 +81,98 @@ def test_the_next_address_is_tried(fetch):
     ("faults", "expected", "cause"),
     [
         ([404], KNOWN, "404"),
-        ([503] * 6, KNOWN, "503"),
+        ([503] * 100, KNOWN, "in 2 hours.*503"),
+        ([(429, {"Retry-After": "86400"})], KNOWN, "a wait of over 2 hours"),
         (["page"], Checksum(), "a web page"),
         ([], Checksum(sha256="0" * 64), "SHA-256"),
         ([], Checksum(bytes=5), "400,000 bytes, not 5"),
     ],
 )
 def test_a_failure_names_the_cause_and_both_ways_round(
-    server, fetch, tmp_path, faults, expected, cause
+    server, fetch, tmp_path, waits, faults, expected, cause
 ):
     server.faults = [*faults]
     with pytest.raises(LowshotError, match=f"(?s)coco/a.zip.*{cause}.*data_root.*mirror"):
         fetch(expected)
     assert not (tmp_path / "coco" / "a.zip").exists()
+    assert 2 * HOUR <= sum(waits) < 2.1 * HOUR if 503 in faults else waits == []
+
+
+@pytest.mark.parametrize("fault", ["drop", 503, 429])
+def test_a_download_outlasts_an_outage_of_over_an_hour(server, fetch, waits, caplog, fault):
+    caplog.set_level(logging.INFO, "lowshot")
+    server.faults = ["cut"]
+    server.fault_at = lambda _: fault if sum(waits) < 1.5 * HOUR else None
+    assert fetch().read_bytes() == CONTENT
+    assert sum(waits) >= 1.5 * HOUR
+    assert max(waits) <= 180
+    assert server.requests[-1][1]  # resumed
+    assert sum("next try in" in line for line in caplog.text.splitlines()) == len(waits)
+
+
+def test_patience_starts_anew_once_bytes_have_come(server, fetch, waits):
+    server.faults = [*[503] * 35, "cut", *[503] * 35]
+    assert fetch().read_bytes() == CONTENT
+    assert sum(waits) > 2.5 * HOUR
+
+
+def test_a_dead_first_address_costs_no_wait(server, fetch, waits):
+    server.fault_at = {"/dead.zip": "drop"}.get
+    assert fetch(paths=["/dead.zip", "/a.zip"]).read_bytes() == CONTENT
+    assert waits == []
+
+
+def test_an_address_that_refused_is_not_asked_again(server, fetch):
+    server.faults = [404, 503, 503]
+    fetch(paths=["/gone.zip", "/a.zip"])
+    assert [path for path, _ in server.requests] == ["/gone.zip", *["/a.zip"] * 3]
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"Retry-After": "900"}, 900),
+        ({"RateLimit": '"resolvers";r=0;t=280'}, 281),
+        ({"Retry-After": "soon"}, 2),
+    ],
+)
+def test_the_wait_that_a_server_asks_for_is_kept(server, fetch, waits, headers, seconds):
+    server.faults = [(429, headers)]
+    fetch()
+    assert waits == [seconds]
+
+
+def test_only_a_file_on_the_hub_takes_its_endpoint_and_token(server, hub, fetch, tmp_path):
+    server.files["/datasets/a/b/resolve/c/d.zip"] = CONTENT
+    download(["https://huggingface.co/datasets/a/b/resolve/c/d.zip"], tmp_path / "d.zip", KNOWN)
+    fetch()
+    assert server.logins == ["Bearer hf_test", None]
+
+
+@pytest.mark.parametrize(("fault", "part"), [(503, "/api/"), ("drop", "/api/"), (503, "safetens")])
+def test_a_models_fetch_outlasts_an_outage_of_over_an_hour(server, hub, waits, fault, part):
+    server.add_model("someone/model", MODEL)
+    server.fault_at = lambda path: fault if part in path and sum(waits) < 1.1 * HOUR else None
+    assert hub()["files"]["model.safetensors"] == hashlib.sha256(b"weights").hexdigest()
+    assert sum(waits) >= 1.1 * HOUR
+
+
+@pytest.mark.parametrize("part", ["/api/", "safetensors"])
+def test_a_model_that_is_refused_fails_at_once(server, hub, waits, part):
+    server.add_model("someone/model", MODEL)
+    server.fault_at = lambda path: 404 if part in path else None
+    with pytest.raises(LowshotError, match=r"(?s)someone/model.*404.*HF_ENDPOINT"):
+        hub()
+    assert waits == []
+
+
+def test_gpt2_medium_is_pinned_unless_the_config_names_a_revision(server, hub):
+    name, pin = "openai-community/gpt2-medium", "6dcaa7a952f72f9298047fd5137cd6e4f05f41da"
+    server.add_model(name, MODEL, commit="2" * 40)  # `main` has moved on
+    server.add_model(name, MODEL, commit=pin, revision=pin)
+    assert hub(name)["commit"] == pin
+    server.add_model(name, MODEL, commit="3" * 40, revision="other")
+    assert hub(name, "other")["commit"] == "3" * 40
 
 
 def test_the_first_checksum_seen_is_enforced(server, fetch):
@@ -84,10 +189,11 @@ def test_a_web_page_is_known_by_its_content_too(server, fetch):
 
 
 def test_a_source_answers_if_one_of_its_addresses_does(server):
-    server.files["/a.zip"], server.faults = CONTENT, [404, 503]
-    assert refusals([f"{server.url}/gone.zip", f"{server.url}/a.zip"], len(CONTENT)) == []
+    server.files["/a.zip"] = CONTENT
+    probe([f"{server.url}/gone.zip", f"{server.url}/a.zip"], len(CONTENT))
     server.faults = ["page"]
-    assert "a web page" in refusals([f"{server.url}/a.zip"], None)[0]
+    with pytest.raises(Refusal, match="a web page"):
+        probe([f"{server.url}/a.zip"], None)
 
 
 def test_too_little_space_is_found_before_any_request(server, fetch):

@@ -6,4 +6,5 @@ from lowshot.data.settings import Checksum
 
 
 def main(job: Job) -> None:
-    download(job.options["urls"], job.outputs["file"], Checksum(**job.settings))
+    expected = Checksum(**job.settings)
+    download(job.options["urls"], job.outputs["file"], expected, job.options["advice"])

@@ -1,71 +1,89 @@
 """Fetching one file: resumed, retried and verified."""
 
-import logging
 import re
 import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 
 import requests
-import tenacity
 from filelock import FileLock
+from huggingface_hub import constants as hub
+from huggingface_hub.utils import build_hf_headers
 
 from lowshot.core.digests import sha256
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import read_json, write_json
 from lowshot.core.progress import Progress
+from lowshot.data import outages
+from lowshot.data.logins import login_for
+from lowshot.data.outages import Outage, Refusal, SourceError
 from lowshot.data.settings import Checksum
 
-_log = logging.getLogger(__name__)
-_ATTEMPTS = 6
-_TIMEOUT_SECONDS = 60
+# Seconds to connect, and to wait for the next bytes.
+_TIMEOUT, _PROBE_TIMEOUT = (15, 60), (4, 8)
 _MB = 10**6
-_PROBE_ATTEMPTS, _PROBE_SECONDS = 3, 15
 _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
+_HUB = "https://huggingface.co/"
+_BAD_ADDRESS = (requests.TooManyRedirects, requests.exceptions.InvalidURL)
 
 WAYS_ROUND = (
     "Set `data_root` to a folder that holds these files, or `mirror` to a server that does."
 )
 
 
-class _Refused(Exception):
-    """Asking this address again would not help."""
-
-
-def download(
-    urls: Sequence[str], target: Path, expected: Checksum, first_wait_seconds: float = 2
-) -> None:
+def download(urls: Sequence[str], target: Path, expected: Checksum, advice: str = "") -> None:
     """Fetch `target` from the first address that gives the expected bytes.
 
     Where no checksum is known, the first one seen is kept beside the file and enforced from then.
+    `advice` ends the message of a failure.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
     partial, note, lock = (_beside(target, suffix) for suffix in ("part", "json", "lock"))
-    failures = []
+    failures: dict[str, SourceError] = {}
+
+    def from_any_address() -> tuple[str, str]:
+        for url in [url for url in urls if not isinstance(failures.get(url), Refusal)]:
+            try:
+                _continue(url, partial)
+                return url, _verified(partial, expected.bytes, wanted)
+            except SourceError as error:
+                failures[url] = error
+        raise _together(failures)
+
     with FileLock(lock):
         wanted = expected.sha256 or (read_json(note)["sha256"] if note.exists() else None)
         # Another run may have fetched it while this one waited for the lock.
         if target.exists() and sha256(target) == wanted:
             return
         require_space({target: bytes_left(target, expected.bytes)})
-        for url in urls:
-            try:
-                _transfer(url, partial, first_wait_seconds)
-                found = _verified(partial, expected.bytes, wanted)
-            except (requests.RequestException, _Refused) as error:
-                failures.append(f"\n  {url}: {error}")
-                continue
-            write_json(note, {"url": url, "sha256": found, "bytes": partial.stat().st_size})
-            partial.replace(target)
-            return
-    place = f"{target.parent.name}/{target.name}"
-    remembered = f"\nThe checksum first seen is in {note}." if wanted != expected.sha256 else ""
-    raise LowshotError(
-        f"could not download {place}:{''.join(failures)}{remembered}\n"
-        f"Set `data_root` to a folder that holds {place}, or `mirror` to a server that does."
-    )
+        try:
+            url, found = outages.outlasting(from_any_address, lambda: _size(partial))
+        except SourceError as error:
+            place = f"{target.parent.name}/{target.name}"
+            waited = f" in {outages.PATIENCE_HOURS} hours" if isinstance(error, Outage) else ""
+            lines = [f"could not download {place}{waited}:"]
+            lines += [f"  {url}: {failure}" for url, failure in failures.items()]
+            if wanted != expected.sha256:
+                lines.append(f"The checksum first seen is in {note}.")
+            lines.append(
+                f"Set `data_root` to a folder that holds {place}, or `mirror` to a server that "
+                f"does. {advice}".rstrip()
+            )
+            raise LowshotError("\n".join(lines)) from error
+        write_json(note, {"url": url, "sha256": found, "bytes": _size(partial)})
+        partial.replace(target)
+
+
+def _together(failures: Mapping[str, SourceError]) -> SourceError:
+    """What the failures at all of a file's addresses amount to."""
+    reason = "; ".join(f"{url}: {failure}" for url, failure in failures.items())
+    if all(isinstance(each, outages.Unreachable) for each in failures.values()):
+        return outages.Unreachable(reason)
+    waits = [each.seconds for each in failures.values() if isinstance(each, Outage)]
+    return Outage(reason, max(waits)) if waits else Refusal(reason)
 
 
 def _size(partial: Path) -> int:
@@ -97,79 +115,57 @@ def require_space(needs: Mapping[Path, int]) -> None:
             )
 
 
-def _get(url: str, start: int | None, seconds: float) -> requests.Response:
+@contextmanager
+def _get(url: str, start: int, timeout: tuple[int, int]) -> Iterator[requests.Response]:
     # Byte ranges count the bytes as sent, so the server must not compress them.
-    wanted = {} if start is None else {"Range": f"bytes={start}-"}
-    headers = {"Accept-Encoding": "identity", **wanted}
-    return requests.get(url, headers=headers, stream=True, timeout=seconds)
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+    login = login_for(url)
+    if url.startswith(_HUB):
+        # The hub's own `hf_hub_download` would start a file anew after an outage.
+        url, headers = f"{hub.ENDPOINT}/{url.removeprefix(_HUB)}", build_hf_headers() | headers
+    try:
+        with requests.get(url, headers=headers, auth=login, stream=True, timeout=timeout) as answer:
+            yield answer
+    except _BAD_ADDRESS as error:
+        raise Refusal(str(error)) from error
+    except requests.RequestException as error:
+        raise outages.of_connection(error) from error
 
 
 def _require_file(response: requests.Response) -> None:
-    status = response.status_code
-    if 400 <= status < 500 and status != HTTPStatus.TOO_MANY_REQUESTS:
-        raise _Refused(f"{status} {response.reason}")
-    response.raise_for_status()
+    if not response.ok:
+        status = response.status_code
+        raise outages.of_status(status, response.headers, f"{status} {response.reason}")
     if response.headers.get("Content-Type", "").startswith("text/html"):
-        raise _Refused("it sent a web page, not the file")
+        raise Refusal("it sent a web page, not the file")
 
 
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(requests.HTTPError),
-    stop=tenacity.stop_after_attempt(_PROBE_ATTEMPTS),
-    wait=tenacity.wait_exponential(),
-    reraise=True,
-)
-def _probe(url: str, size: int | None) -> None:
-    # Not HEAD, which signed addresses refuse. The body is never read.
-    with _get(url, None, _PROBE_SECONDS) as response:
-        _require_file(response)
-        offered = response.headers.get("Content-Length")
-        if size and offered and int(offered) != size:
-            raise _Refused(f"it offers {int(offered):,} bytes, not {size:,}")
-
-
-def refusals(urls: Sequence[str], size: int | None) -> list[str]:
-    """Why each address fails; nothing if one of them offers the file."""
-    found = []
+def probe(urls: Sequence[str], size: int | None) -> None:
+    """Raises SourceError unless one of the addresses offers the file now."""
+    failures: dict[str, SourceError] = {}
     for url in urls:
         try:
-            _probe(url, size)
-        except (requests.ConnectionError, requests.Timeout) as error:
-            found.append(f"{url} cannot be reached ({type(error).__name__})")
-        except (requests.RequestException, _Refused) as error:
-            found.append(f"{url}: {error}")
-        else:
-            return []
-    return found
-
-
-def _transfer(url: str, partial: Path, first_wait_seconds: float) -> None:
-    """Try until several attempts in a row bring no further bytes."""
-    while True:
-        before = _size(partial)
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(requests.RequestException),
-            stop=tenacity.stop_after_attempt(_ATTEMPTS),
-            wait=tenacity.wait_exponential(multiplier=first_wait_seconds),
-            before_sleep=tenacity.before_sleep_log(_log, logging.INFO),
-            reraise=True,
-        )
-        try:
-            return retrying(_continue, url, partial)
-        except requests.RequestException:
-            if _size(partial) <= before:
-                raise
+            # Not HEAD, which signed addresses refuse. The body is never read.
+            with _get(url, 0, _PROBE_TIMEOUT) as response:
+                _require_file(response)
+                offered = response.headers.get("Content-Length")
+                if size and offered and int(offered) != size:
+                    raise Refusal(f"it offers {int(offered):,} bytes, not {size:,}")
+                return
+        except SourceError as error:
+            failures[url] = error
+    raise _together(failures)
 
 
 def _continue(url: str, partial: Path) -> None:
     have = _size(partial)
-    with _get(url, have or None, _TIMEOUT_SECONDS) as response:
+    with _get(url, have, _TIMEOUT) as response:
         status = response.status_code
-        if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+        if have and status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             if response.headers.get("Content-Range") == f"bytes */{have}":
                 return
-            partial.unlink(missing_ok=True)
-            response.raise_for_status()
+            partial.unlink()
+            raise Outage("the part fetched earlier is longer than the file")
         _require_file(response)
         if status != HTTPStatus.PARTIAL_CONTENT:
             have = 0
@@ -194,4 +190,4 @@ def _verified(partial: Path, size: int | None, wanted: str | None) -> str:
     else:
         return found
     partial.unlink()
-    raise _Refused(problem)
+    raise Refusal(problem)

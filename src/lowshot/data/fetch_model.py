@@ -1,21 +1,32 @@
 """Bringing a pretrained model into a folder, so that later stages run offline."""
 
+import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
 import huggingface_hub
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
+from huggingface_hub.utils import disable_progress_bars, httpx
 
 from lowshot.core.digests import sha256
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import write_json
+from lowshot.data import outages
 from lowshot.data.model_traits import MARK, was_run_wrongly
 from lowshot.data.settings import FetchModel, ModelKind
 
+_log = logging.getLogger(__name__)
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
 _EXPORTS = ("onnx/*", "openvino/*", "coreml/*", ".*")
-_PROBE_SECONDS = 15
+_SECONDS, _PROBE_SECONDS = 60, 8
+# For a name without a revision. Written into the config, a revision would change the model's
+# folder, and so make every training of an earlier run stale.
+_PINNED = dict.fromkeys(
+    ["openai-community/gpt2-medium", "gpt2-medium"], "6dcaa7a952f72f9298047fd5137cd6e4f05f41da"
+)
 
 WAYS_ROUND_THE_HUB = (
     "Check the model's name, set HF_ENDPOINT to a mirror of the hub, or give a folder instead."
@@ -49,33 +60,79 @@ def fetch_model(settings: FetchModel, local_folder: Path | None, manifest: Path)
     write_json(manifest, content | mark)
 
 
-def _copy(source: Path, kind: ModelKind, target: Path) -> list[str]:
+def _local_files(source: Path, kind: ModelKind) -> list[str]:
     present = [path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()]
-    names = needed_files(present, kind)
+    return needed_files(present, kind)
+
+
+def _copy(source: Path, kind: ModelKind, target: Path) -> list[str]:
+    names = _local_files(source, kind)
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, target / name)
     return names
 
 
-def hub_refusal(repository: str, revision: str | None) -> str | None:
+@contextmanager
+def _asking_the_hub() -> Iterator[None]:
     try:
-        huggingface_hub.model_info(repository, revision=revision, timeout=_PROBE_SECONDS)
-    except Exception as error:  # as in `_download`
-        return str(error).partition("\n")[0] or type(error).__name__
-    return None
+        yield
+    # The hub's client raises its libraries' errors as they are, with no common base.
+    except Exception as error:
+        cause = (isinstance(error, LocalEntryNotFoundError) and error.__cause__) or error
+        reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
+        if isinstance(cause, HfHubHTTPError):
+            status, headers = cause.response.status_code, cause.response.headers
+            raise outages.of_status(status, headers, reason) from error
+        if isinstance(cause, OfflineModeIsEnabled):
+            raise outages.Refusal(reason) from error
+        if isinstance(cause, httpx.TransportError | ConnectionError | TimeoutError):
+            raise outages.of_connection(cause) from error
+        if (isinstance(cause, OSError) and cause.errno) or "No space left" in reason:
+            raise  # this machine's fault, which the runner explains
+        # So come a failure of the Xet transport, and a file that was cut short.
+        passes = type(cause) in (RuntimeError, OSError)
+        raise (outages.Outage if passes else outages.Refusal)(reason) from error
+
+
+def _listing(settings: FetchModel, seconds: float) -> tuple[str, dict[str, int]]:
+    """The commit, and each needed file's size, which is 0 where a mirror does not give it."""
+    revision = settings.revision or _PINNED.get(str(settings.repository))
+    with _asking_the_hub():
+        info = huggingface_hub.model_info(
+            settings.repository, revision=revision, timeout=seconds, files_metadata=True
+        )
+        sizes = {file.rfilename: file.size or 0 for file in info.siblings}
+        return info.sha, {name: sizes[name] for name in needed_files([*sizes], settings.kind)}
+
+
+def model_bytes_left(settings: FetchModel, local_folder: Path | None, target: Path) -> int:
+    """What `fetch_model` will add to the folder `target`. Raises SourceError if the hub fails."""
+    if local_folder:
+        names = _local_files(local_folder, settings.kind)
+        sizes = {name: (local_folder / name).stat().st_size for name in names}
+    else:
+        _, sizes = _listing(settings, _PROBE_SECONDS)
+    return sum(size for name, size in sizes.items() if not (target / name).exists())
 
 
 def _download(settings: FetchModel, target: Path) -> tuple[str, list[str]]:
     repository = settings.repository
+    fetched: set[str] = set()
+
+    def attempt() -> tuple[str, list[str]]:
+        commit, sizes = _listing(settings, _SECONDS)
+        for name, size in sizes.items():
+            _log.info("Fetching %s%s", name, f" ({size / 1e6:,.0f} MB)" if size > 1e6 else "")
+            with _asking_the_hub():
+                huggingface_hub.hf_hub_download(repository, name, revision=commit, local_dir=target)
+            fetched.add(name)
+        return commit, [*sizes]
+
+    disable_progress_bars()  # which would fill the log with parts of lines
     try:
-        info = huggingface_hub.model_info(repository, revision=settings.revision)
-        names = needed_files([file.rfilename for file in info.siblings], settings.kind)
-        for name in names:
-            huggingface_hub.hf_hub_download(repository, name, revision=info.sha, local_dir=target)
-    # The hub's client raises its HTTP library's errors as they are, with no common base.
-    except Exception as error:
+        return outages.outlasting(attempt, lambda: len(fetched))
+    except outages.SourceError as error:
         raise LowshotError(
             f"could not fetch the model {repository}: {error}\n" + WAYS_ROUND_THE_HUB
         ) from error
-    return info.sha, names

@@ -12,6 +12,7 @@ from lowshot.data.folder import DatasetFolder
 from lowshot.data.generated.generate_data import WRITERS
 from lowshot.data.settings import Checksum, Source
 from lowshot.pipeline.entries import narrowed, plain
+from lowshot.pipeline.root import installed_root
 from lowshot.pipeline.settings import DOWNLOADS, Config
 from lowshot.pipeline.study import stage
 from lowshot.pipeline.typos import did_you_mean
@@ -19,6 +20,10 @@ from lowshot.reruns.stamps import Stamps
 
 DOWNLOAD_FOLDER = f"results/{DOWNLOADS}"
 _TASK = "{task}"
+_HUB_COPY = (
+    "Or add {} to --configfile, which takes the text datasets from their "
+    "copies on the Hugging Face hub. Their rows may be in another order, which changes the splits."
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,10 @@ class Origins:
     def download(self, folder: str, file: str) -> PlannedJob:
         source, mirror = self.source(folder, file), self._config.mirror
         urls = [f"{mirror.rstrip('/')}/{folder}/{quote(file)}"] if mirror else source.urls
-        return PlannedJob(plain(narrowed(source, Checksum)), options={"urls": urls})
+        overlay = installed_root() / "config" / "text-from-hub.yaml"
+        advice = _HUB_COPY.format(overlay) if f"{folder}_hub" in self._config.sources else ""
+        options = {"urls": urls, "advice": advice}
+        return PlannedJob(plain(narrowed(source, Checksum)), options=options)
 
     @stage(protected=True)
     def generate_data(self, folder: str) -> PlannedJob:

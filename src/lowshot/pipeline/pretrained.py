@@ -14,6 +14,7 @@ from lowshot.pipeline.origins import DOWNLOAD_FOLDER
 from lowshot.reruns.stamps import Stamps
 
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>[\w.-]+))?")
+_HUB_PREFIX = re.compile("^hf[-_]hub:")  # as timm and open_clip name a model
 
 
 def _manifest(kind: ModelKind, name: str) -> str:
@@ -39,11 +40,14 @@ class Pretrained:
             visible = sorted(f for f in files if not any(p.startswith(".") for p in f.parts))
             name = f"folder-{self._stamps.of_files(folder / file for file in visible)}"
             settings = FetchModel(kind=kind, repository=None, revision=None)
-        elif hub := _HUB_NAME.fullmatch(source):
-            name = source.replace("/", "--")
+        elif hub := _HUB_NAME.fullmatch(_HUB_PREFIX.sub("", source)):
+            name = hub[0].replace("/", "--")
             settings = FetchModel.model_validate({"kind": kind, **hub.groupdict()})
         else:
-            raise LowshotError(f"the model {source!r} is neither a folder nor a name on the hub.")
+            raise LowshotError(
+                f"the model {source!r} is neither a folder nor a name on the hub. In the config, "
+                f"give owner/name, owner/name@revision, or a folder's path from {Path.cwd()}."
+            )
         if self._lacks_mark(kind, name):
             name += "-corrected"
         local = None if settings.repository else str(folder)

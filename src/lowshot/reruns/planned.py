@@ -7,6 +7,7 @@ from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json, write_json
 from lowshot.core.job import Job
+from lowshot.data.logins import without_logins
 from lowshot.reruns.fingerprint import fingerprint
 from lowshot.reruns.revisions import Accepted
 
@@ -23,7 +24,11 @@ def key_of(record: Path, run: Path) -> str:
 
 def read_planned(run: Path) -> Json:
     """`jobs` maps each record's key to its `stage`, `wildcards`, `request` and `code`."""
-    return read_json(run / FILE) if (run / FILE).exists() else {"config": None, "jobs": {}}
+    if not (run / FILE).exists():
+        return {"config": None, "jobs": {}}
+    planned = read_json(run / FILE)
+    # Version 0.1.0 stored passwords, which a notice of changed settings would show.
+    return planned | {"config": planned["config"] and without_logins(planned["config"])}
 
 
 def planned_jobs(run: Path) -> dict[Path, Json]:
