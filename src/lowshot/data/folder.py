@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from lowshot.core.errors import LowshotError
+from lowshot.data.names import REVIEW_PATH
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 _TAR_SUFFIXES = (".tar.gz", ".tgz", ".tar")
@@ -108,6 +109,22 @@ class DatasetFolder:
     def find(self, names: Sequence[str]) -> Member | None:
         """The file with the first of these base names that there is; a loose one wins."""
         return self.find_loose(names) or _first(self._archived, names)
+
+    def preferred(self, names: Sequence[str]) -> Sequence[str]:
+        """Of a table's names in several formats, those to look for in this folder.
+
+        A CSV or TSV file, even in an archive, and IMDB's reviews win over the other formats, so
+        that a converted copy beside the official files changes no result.
+        """
+        official = [name for name in names if name.endswith((".csv", ".tsv"))]
+        if len(official) in (0, len(names)):
+            return names
+        if self.find(official):
+            return official
+        readable = (each for each in self.members() if each.path.suffix != ".zip")  # by `read_each`
+        reviews = (REVIEW_PATH.search(each.inner or str(each.path)) for each in readable)
+        has_reviews = any(each and f"{each['split']}.csv" in official for each in reviews)
+        return official if has_reviews else names
 
     def require(self, names: Sequence[str]) -> Member:
         if member := self.find(names):

@@ -31,4 +31,5 @@ def instance_names(year: int) -> list[str]:
 
 
 def table_names(split: str) -> list[str]:
-    return [f"{split}.csv", f"{split}.tsv"]
+    suffixes = ("csv", "tsv", "jsonl", "ndjson", "json", "parquet", "xlsx")
+    return [f"{split}.{suffix}" for suffix in suffixes]

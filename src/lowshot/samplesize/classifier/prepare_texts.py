@@ -21,7 +21,7 @@ def class_name(label: str) -> str:
 
 def read_texts(folder: DatasetFolder, settings: Texts, split: str) -> list[tuple[str, str]]:
     """A split's (text, label) pairs, from a table or from IMDB's one file a review."""
-    member = folder.find(table_names(split))
+    member = folder.find(folder.preferred(table_names(split)))
     if member is None:
         return _read_reviews(folder, split)
     wanted = [*settings.text_columns, settings.label_column]
