@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 from collections import Counter
@@ -8,6 +9,7 @@ from configs import PAPER, changed
 from lowshot.core.errors import LowshotError
 from lowshot.core.parquet import read_table
 from lowshot.data.folder import DatasetFolder, Member
+from lowshot.metavl.data.json_records import read_records
 from lowshot.metavl.data.prepare_captions import read_captions
 from lowshot.metavl.data.prepare_tasks import prepare_tasks, read_task
 from lowshot.metavl.data.questions import Question, read_gqa, read_vqa, select_subset
@@ -166,3 +168,9 @@ def test_excerpts_of_the_official_files(shared):
     captions = folder.require(["captions_val2017.json"])
     listed = {str(image["id"]) for image in json.loads(captions.read())["images"]}
     assert read_captions(captions).keys() == listed
+
+
+def test_no_garbage_is_looked_for_while_records_are_read(tmp_path):
+    (tmp_path / "a.json").write_text("[1, 2]")
+    assert read_records(Member(tmp_path / "a.json"), "", lambda _: gc.isenabled()) == [False] * 2
+    assert gc.isenabled()

@@ -1,7 +1,9 @@
 """Streaming the records of a large JSON file, so that memory holds only the fields in use."""
 
 import codecs
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import ijson
@@ -12,13 +14,24 @@ from lowshot.data.folder import Member
 T = TypeVar("T")
 
 
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """Records hold no cycles, yet the collector would scan them all again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def read_records(member: Member, array: str | None, convert: Callable[[Any], T]) -> list[T]:
     """Convert each item of a top-level `array`, or with None each (key, value) of the file.
 
     With "", the file is itself the array.
     """
     found: list[T] = []
-    with member.open() as file:
+    with member.open() as file, lasting_objects():
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)
         records: Iterator[Any] = (
