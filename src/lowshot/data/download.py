@@ -12,6 +12,7 @@ import requests
 from filelock import FileLock
 from huggingface_hub import constants as hub
 from huggingface_hub.utils import build_hf_headers
+from requests.auth import HTTPBasicAuth
 
 from lowshot.core.digests import sha256
 from lowshot.core.errors import LowshotError
@@ -120,11 +121,12 @@ def _get(url: str, start: int, timeout: tuple[int, int]) -> Iterator[requests.Re
     # Byte ranges count the bytes as sent, so the server must not compress them.
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     login = login_for(url)
+    auth = HTTPBasicAuth(*login) if login else None
     if url.startswith(_HUB):
         # The hub's own `hf_hub_download` would start a file anew after an outage.
         url, headers = f"{hub.ENDPOINT}/{url.removeprefix(_HUB)}", build_hf_headers() | headers
     try:
-        with requests.get(url, headers=headers, auth=login, stream=True, timeout=timeout) as answer:
+        with requests.get(url, headers=headers, auth=auth, stream=True, timeout=timeout) as answer:
             yield answer
     except _BAD_ADDRESS as error:
         raise Refusal(str(error)) from error
