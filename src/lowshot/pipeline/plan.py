@@ -9,6 +9,7 @@ from typing import Any
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.planned_job import PlannedJob, Wildcards
+from lowshot.data.logins import take_logins
 from lowshot.pipeline.config import load_config, read_defaults
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
 from lowshot.pipeline.pretrained import Pretrained
@@ -28,9 +29,10 @@ class Plan:
     def __init__(self, overrides: Mapping[str, Any], root: Path) -> None:
         """Validate the config. `root` is the Snakefile's folder."""
         self._root, self.defaults = root, read_defaults(root / "config")
+        overrides = take_logins(overrides)
         self.config = config = load_config(self.defaults, overrides)
         self.overrides = json.loads(json.dumps(overrides, default=str))
-        self.stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
+        self.stamps = Stamps(Path(".snakemake/lowshot/digests.json"), Path("results", config.run))
         self.origins, self.pretrained = Origins(config, self.stamps), Pretrained(self.stamps)
         paper_scale, published = load_config(self.defaults, {}), root / "config" / "published"
         workspace = Workspace(config, paper_scale, self.origins, self.pretrained, published)

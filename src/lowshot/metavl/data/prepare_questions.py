@@ -10,6 +10,7 @@ from lowshot.core.streams import shuffled
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.images import ImageStore
 from lowshot.metavl.data.formats import PreparedQuestion
+from lowshot.metavl.data.json_records import lasting_objects
 from lowshot.metavl.data.own_questions import split_own
 from lowshot.metavl.data.questions import Question, read_gqa, read_vqa, select_subset
 from lowshot.metavl.data.settings import OwnQuestions, Questions
@@ -66,7 +67,8 @@ def prepare_questions(settings: Questions | OwnQuestions, job: Job) -> None:
     train = shuffled(train, settings.train_questions, settings.seed, "train questions")
 
     images = (question.image for question in test + train)
-    checked = ImageStore(job.folder("images")).check(images)
-    rows = [*_rows("test", test), *_rows("train", train)]
+    checked = ImageStore(job.folder("images")).check(images, job.execution.threads)
+    with lasting_objects():
+        rows = [*_rows("test", test), *_rows("train", train)]
     write_rows(job.outputs["questions"], rows, images=checked)
     write_json(job.outputs["candidates"], {"candidates": candidates})
