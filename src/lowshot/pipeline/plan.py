@@ -11,6 +11,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.job import REHEARSAL
 from lowshot.core.planned_job import PlannedJob, Wildcards
 from lowshot.core.runs import REHEARSAL_SUFFIX
+from lowshot.data.logins import take_logins
 from lowshot.pipeline.config import load_config, read_defaults
 from lowshot.pipeline.costs import Costs
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, Origins, inputs_of
@@ -34,12 +35,13 @@ class Plan:
         A plan that `rehearses` has a folder of its own, and its costly jobs take only a few steps.
         """
         self._root, self.defaults = root, read_defaults(root / "config")
+        overrides = take_logins(overrides)
         config = load_config(self.defaults, overrides)
         if rehearses:
             config = config.model_copy(update={"run": config.run + REHEARSAL_SUFFIX})
         self.config, self.rehearses = config, rehearses
         self.overrides = json.loads(json.dumps(overrides, default=str))
-        self.stamps = Stamps(Path(".snakemake", "lowshot", "digests.json"))
+        self.stamps = Stamps(Path(".snakemake/lowshot/digests.json"), Path("results", config.run))
         self.origins, self.pretrained = Origins(config, self.stamps), Pretrained(self.stamps)
         paper_scale, published = load_config(self.defaults, {}), root / "config" / "published"
         workspace = Workspace(config, paper_scale, self.origins, self.pretrained, published)
