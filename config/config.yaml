@@ -332,7 +332,8 @@ samplesize:
 forecast:
   # Keys of a dataset: file, text_columns ([text]), label_column (label), columns (for a file with
   # no header), label, classifier (embeddings; or encoder, or paper), max_tokens (128),
-  # metric (accuracy; or macro_f1), target (a score from 0 to 1) and at (sizes to forecast).
+  # metric (accuracy; or macro_f1), target (a score from 0 to 1), at (sizes to forecast) and
+  # missing_labels (those that mean "not labelled").
   datasets: {}
   test: {share: 0.2, max_rows: 5000, seed: 0}
   sizes: {count: 10, smallest: 20} # geometric, up to all the rows outside the test set

@@ -5,7 +5,7 @@ import os
 from snakemake.settings.types import DeploymentMethod
 
 try:
-    from lowshot.core.errors import or_exit
+    from lowshot.core.errors import LowshotError, or_exit
     from lowshot.pipeline import extras
 except ModuleNotFoundError:
     sys.exit(
@@ -18,6 +18,7 @@ if extras.missing("light"):
 
 from lowshot.core.settings import NAME_PATTERN
 from lowshot.pipeline.as_typed import require_as_typed
+from lowshot.data.logins import hidden
 from lowshot.pipeline.launch import SHELL, Launcher
 from lowshot.pipeline.origins import DOWNLOAD_FOLDER, inputs_of
 from lowshot.pipeline.plan import Plan
@@ -49,6 +50,9 @@ if workflow.is_main_process and not earlier_plan:
     words = workflow.config_settings.config_args or ()
     or_exit(require_as_typed, config, ROOT, workflow.configfiles, words)
 plan = or_exit(Plan, config, ROOT, REHEARSES)
+without_frames("_build_dag", LowshotError)
+# Snakemake repeats --config in each cluster job's command.
+workflow.config_settings.config_args = hidden(workflow.config_settings.config_args)
 if earlier_plan and earlier_plan.config != plan.config:
     sys.exit(
         "lowshot: this workflow imports lowshot with two configs, whose rules would make the same "

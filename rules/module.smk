@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from snakemake.exceptions import InputFunctionException
+
 
 def moves_paths(modifier):
     if modifier is None:
@@ -48,3 +50,18 @@ def before(method, action):
 def after(method, action):
     original = getattr(workflow, method)
     setattr(workflow, method, lambda: (original(), action()))
+
+
+def without_frames(method, kind):
+    """An error of this `kind` in an input function ends with its message alone."""
+    original = getattr(workflow, method)
+
+    def plainly():
+        try:
+            return original()
+        except InputFunctionException as error:
+            if isinstance(error.__context__, kind):
+                sys.exit(f"lowshot: {error.__context__}")
+            raise
+
+    setattr(workflow, method, plainly)

@@ -50,6 +50,7 @@ rule prepare_captions:
     priority: 4
     conda:
         "../../envs/light.yaml"
+    threads: 8
     resources:
         **needs(mem_mb=3000, runtime=120),
     params:
@@ -70,6 +71,7 @@ rule prepare_questions:
     priority: 4
     conda:
         "../../envs/light.yaml"
+    threads: 8
     resources:
         **needs(mem_mb=4000, runtime=120),
     params:

@@ -7,4 +7,4 @@ from lowshot.metavl.data.settings import Captions
 
 def main(job: Job) -> None:
     settings = Captions(**job.settings["captions"])
-    prepare_captions(settings, job.folder("data"), job.outputs["captions"])
+    prepare_captions(settings, job.folder("data"), job.outputs["captions"], job.execution.threads)

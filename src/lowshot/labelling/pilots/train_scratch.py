@@ -14,9 +14,9 @@ from lowshot.training.devices import Compute
 def train_scratch(settings: ScratchJob, job: Job, compute: Compute) -> None:
     data = LabelledTexts.read(job.input("texts"))
     rows = data.rows(settings, settings.training.nested_subsets)
-    texts, labels = [data.pool_texts[row] for row in rows], data.pool_labels[rows]
     # Validation rows are labels too, so they come out of the subset and count in its size.
-    held = max(1, round(settings.validation_share * len(rows)))
+    rows, held = data.validation_first(rows, settings.validation_share)
+    texts, labels = [data.pool_texts[row] for row in rows], data.pool_labels[rows]
     vocabulary = build_vocabulary(texts[held:], settings)
     ids = encode(texts, vocabulary, settings)
     model, facts = trained_classifier(

@@ -108,8 +108,12 @@ def _files(source: str, manifest: str, pattern: str) -> list[Path]:
     return next(filter(None, ([*folder.glob(pattern)] for folder in folders)), [])
 
 
+def _hub_name(source: str) -> str:
+    return source.removeprefix("hf-hub:").partition("@")[0]
+
+
 def language_model_shape(source: str, manifest: str) -> LanguageModelShape:
-    config = _LANGUAGE_MODELS.get(source.partition("@")[0], {})
+    config = _LANGUAGE_MODELS.get(_hub_name(source), {})
     try:
         for file in _files(source, manifest, "config.json"):
             config = json.loads(file.read_bytes())
@@ -126,7 +130,7 @@ def language_model_shape(source: str, manifest: str) -> LanguageModelShape:
 
 def encoder_shape(entry: EncoderEntry, manifest: str) -> EncoderShape:
     """An encoder that is not known is sized by its file, and taken for a ViT or a ResNet-50."""
-    if not (known := _ENCODERS.get(entry.source.partition("@")[0])):
+    if not (known := _ENCODERS.get(_hub_name(entry.source))):
         if not (files := _files(entry.source, manifest, "*model*.[sb]*")):
             raise Unknown(f"the shape of {entry.source}")
         weights = max(file.stat().st_size for file in files) // 4

@@ -1,6 +1,7 @@
 """The training images most like each test image, for choosing demonstrations."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from lowshot.core.progress import Progress
 from lowshot.metavl.model.features import features_for
 from lowshot.metavl.predict.shots import QuestionSet
 from lowshot.metavl.settings import EncoderSettings
-from lowshot.training.batches import chunks, with_following
+from lowshot.training.batches import Batches, chunks
 from lowshot.training.devices import Compute
 
 _NEIGHBOURS = 64
@@ -37,11 +38,12 @@ def rank_images(settings: EncoderSettings, job: Job, compute: Compute) -> None:
     features = features_for(settings, job).to(compute.device)
     progress, vectors = Progress("images", len(test) + len(pool)), list[Tensor]()
     batches = chunks(test + pool, compute.execution.device_batch_size)
-    for batch, following in with_following(batches):
+    for batch, following in Batches(batches, compute):
         features.expect(following)
         with compute.autocast():
             vectors += features(batch).float().mean(dim=1)
         progress.update(len(vectors))
+    vectors = [*islice(cycle(vectors), len(test) + len(pool))]  # a rehearsal has only a few
     test_vectors, pool_vectors = torch.stack(vectors).split([len(test), len(pool)])
     neighbours = nearest_images(test, test_vectors, pool, pool_vectors)
     write_json(job.outputs["neighbours"], {"neighbours": neighbours})

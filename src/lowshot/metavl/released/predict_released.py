@@ -15,6 +15,7 @@ from lowshot.data.images import ImageStore
 from lowshot.metavl.predict.prompts import Shown
 from lowshot.metavl.predict.shots import QuestionSet, ShotSampler
 from lowshot.metavl.settings import ReleasedJob
+from lowshot.training.batches import Batches
 from lowshot.training.devices import Compute
 
 
@@ -74,7 +75,7 @@ def predict_released(settings: ReleasedJob, job: Job, compute: Compute) -> None:
     images, rows = ImageStore(job.folder("images")), []
     progress = Progress("answers", len(drawn) * len(settings.shots))
     for count in settings.shots:
-        for question in (questions.test[at] for at in drawn):
+        for (question,), _ in Batches(([questions.test[at]] for at in drawn), compute, timed=2):
             shots = sampler.demonstrations(question, count)
             rows.append(
                 sampler.prediction(
