@@ -43,7 +43,10 @@ metavl:
     metavl_half: {label: MetaVL 50%, meta_trained: true, shots: [0, 3], align: {caption_share: 0.5}}
 
   # hr_to_lr [ours]: the paper's hr_to_lr_inst_all has no complete public source, so it is read
-  # from <data_root>/metaicl_inst. `targets` are never trained on; `eval_text` scores them.
+  # from <data_root>/metaicl_inst; config/instructions.yaml builds most of it. `targets` are never
+  # trained on; `eval_text` scores them. Further keys: instructions (false), which says whether the
+  # rows are plain or have instructions; share (1); share_from_rows (0), the size below which a set
+  # is kept whole; and build_from, the folder of plain rows from which instructions are built.
   task_set: hr_to_lr
   task_sets:
     hr_to_lr:
@@ -68,6 +71,7 @@ metavl:
         tweet_eval-stance_atheism, tweet_eval-stance_feminist
       ]
     hr_to_lr_inst_all: # each instruction of a dataset is a task
+      instructions: true
       folder: metaicl_inst
       rows_per_task: 16384 # [code]
       share: 0.1 # [code] of each task's rows, drawn at random

@@ -25,6 +25,7 @@ RESULT_FILES["metavl"] = {
     "meta_trainings": expand(
         rules.meta_train.output.metrics, language_model=metavl.meta_trained_here()
     ),
+    "instructions": [*INSTRUCTIONS.values()] if metavl.meta_trained_here() else [],
     "examples": [rules.pick_examples.output.examples],
     "floors": [rules.score_floors.output.floors],
     "claims": [rules.weigh_claims.output.claims],

@@ -1,10 +1,16 @@
 # Preparing MetaVL's text tasks, captions and questions.
 
+# Only the job can tell which instructions a set with `build_from` has.
+INSTRUCTIONS = {}
+if metavl.config.tasks.build_from:
+    INSTRUCTIONS["instructions"] = f"{RUN}/prepare_tasks/instructions.json"
+
 
 rule prepare_tasks:
     input:
-        data=lambda _: metavl.data.tasks().inputs,
+        data=lambda _: inputs_of(or_exit(metavl.data.text.tasks).values()),
     output:
+        **INSTRUCTIONS,
         tasks=f"{RUN}/prepare_tasks/tasks.parquet",
         record=f"{RUN}/prepare_tasks/record.json",
     log:
@@ -22,7 +28,7 @@ rule prepare_tasks:
 
 rule prepare_targets:
     input:
-        data=lambda _: or_exit(metavl.data.targets).inputs,
+        data=lambda _: inputs_of(or_exit(metavl.data.text.targets).values()),
     output:
         targets=f"{RUN}/prepare_targets/targets.parquet",
         record=f"{RUN}/prepare_targets/record.json",

@@ -6,4 +6,6 @@ from lowshot.metavl.data.settings import Targets
 
 
 def main(job: Job) -> None:
-    prepare_targets(Targets(**job.settings["targets"]), job.folder("data"), job.outputs["targets"])
+    settings, root = Targets(**job.settings["targets"]), job.folder("data")
+    templates = job.folder("templates") if "templates" in job.options else None
+    prepare_targets(settings, root, job.outputs["targets"], job.options["instructions"], templates)

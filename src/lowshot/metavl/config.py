@@ -16,6 +16,7 @@ from pydantic import (
 from lowshot.core.settings import Name, Seed, Settings
 from lowshot.metavl import settings as metavl
 from lowshot.metavl.data import settings as data
+from lowshot.metavl.data.paper_instructions import PAPER_SET
 from lowshot.metavl.naming import settings as naming
 from lowshot.pipeline.config import merged, validated
 from lowshot.pipeline.entries import (
@@ -51,7 +52,14 @@ class ModelEntry(Settings):
 
 
 class TaskSet(data.Tasks):
+    instructions: bool = False
     targets: list[Name] = Field(default=[])
+
+    @model_validator(mode="after")
+    def _builds_instructions(self) -> Self:
+        if self.build_from and not self.instructions:
+            raise ValueError("`build_from` needs `instructions: true`")
+        return self
 
 
 class QuestionsEntry(data.OwnQuestions):
@@ -236,6 +244,11 @@ class MetaVLConfig(Settings):
         for place, names, section in references:
             for used in filter(None, names):
                 require_known(place, used, section, getattr(self, section))
+        if self.task_set == PAPER_SET and (self.tasks.build_from or not self.tasks.instructions):
+            raise ValueError(
+                f"{PAPER_SET} is the paper's set, which has `instructions` and cannot be built. "
+                "Give your set another name, as config/instructions.yaml does"
+            )
         if CAPTIONS in self.datasets:
             raise ValueError(f"a dataset cannot be named {CAPTIONS!r}")
         if STANDARD in evidence.conditions:

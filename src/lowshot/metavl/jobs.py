@@ -80,7 +80,9 @@ class MetaVL(Study[MetaVLConfig]):
         self.evidence = EvidenceJobs(self)
 
     def stages(self) -> dict[str, Stage]:
-        return stages_of(self.data, self, self.scoring, self.naming, self.released, self.evidence)
+        return stages_of(
+            self.data.text, self.data, self, self.scoring, self.naming, self.released, self.evidence
+        )
 
     def chapters(self) -> list[Chapter]:
         own = Chapter(
@@ -153,7 +155,7 @@ class MetaVL(Study[MetaVLConfig]):
         data = self.data
         found = [data.captions(), data.images(CAPTIONS), *data.id_maps().values()]
         if self.meta_trained_here():
-            found.append(data.tasks())
+            found += data.text.tasks().values()
         for dataset in self.datasets:
             found += data.question_files(dataset).values()
         for dataset in self.naming.datasets:

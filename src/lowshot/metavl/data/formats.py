@@ -1,4 +1,4 @@
-"""The rows of questions.parquet."""
+"""The rows of questions.parquet, and instructions.json."""
 
 from typing import TypedDict
 
@@ -18,3 +18,9 @@ class QuestionFields(TypedDict):
 class PreparedQuestion(QuestionFields):
     split: str
     id: str
+
+
+class InstructionsFile(TypedDict):
+    built: bool  # from plain rows, and not read as they were
+    rows: dict[str, int]  # of each task
+    dropped: dict[str, int]  # each dataset's plain rows that could not be split

@@ -3,16 +3,14 @@
 from functools import cache
 from pathlib import Path
 
-from lowshot.core.errors import LowshotError
 from lowshot.core.planned_job import PlannedJob
 from lowshot.data import names
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.images import is_path
-from lowshot.data.names import target_names
 from lowshot.metavl.config import CAPTIONS, MetaVLConfig
 from lowshot.metavl.data.own_questions import split_own
-from lowshot.metavl.data.settings import OwnQuestions, Questions, Targets, Tasks
-from lowshot.metavl.data.task_files import training_names
+from lowshot.metavl.data.settings import OwnQuestions, Questions
+from lowshot.metavl.data.task_jobs import TaskJobs
 from lowshot.pipeline.config import validated
 from lowshot.pipeline.entries import narrowed, plain
 from lowshot.pipeline.origins import Located, Origins, reading
@@ -23,6 +21,7 @@ from lowshot.pipeline.user_file import locate_file
 class MetaVLData:
     def __init__(self, config: MetaVLConfig, origins: Origins) -> None:
         self._config, self._origins, self._stamps = config, origins, origins.stamps
+        self.text = TaskJobs(config, origins)
         # Finding images lists a folder, and many jobs ask.
         self._images_in, self._own_images = cache(origins.images), cache(self._find_own_images)
         self._official = {
@@ -36,7 +35,7 @@ class MetaVLData:
         }
 
     def folders(self) -> set[str]:
-        found = {self._config.tasks.folder, self._config.captions.folder}
+        found = {*self.text.folders(), self._config.captions.folder}
         for entry in self._official.values():
             found |= {entry.folder, entry.image_folder}
         return found
@@ -44,26 +43,6 @@ class MetaVLData:
     def own_file(self, key: str, name: str) -> Located:
         """A single file that the config names at `key`."""
         return locate_file(name, f"metavl.{key}", self._stamps)
-
-    def tasks(self) -> Located:
-        folder, tasks = self._config.tasks.folder, self._config.tasks.names
-        own = self._origins.own(folder)
-        if own:
-            wanted = [each for task in tasks for each in training_names(own, task)]
-        else:
-            wanted = [*map(names.task_names, tasks)]
-        return self._origins.tables(folder, wanted, [each[0] for each in wanted])
-
-    def _targets(self) -> Targets:
-        tasks, check = self._config.tasks, self._config.evidence.text
-        if not (check and tasks.targets):
-            raise LowshotError("eval_text needs metavl.evidence.text and the task set's `targets`.")
-        return Targets(folder=tasks.folder, names=sorted({*tasks.targets}), **plain(check))
-
-    def targets(self) -> Located:
-        each = self._targets()
-        wanted = [target_names(task, seed) for task in each.names for seed in [*each.seeds, None]]
-        return self._origins.tables(each.folder, wanted, [names[0] for names in wanted])
 
     def captions(self) -> Located:
         folder, year = self._config.captions.folder, self._config.captions.year
@@ -113,16 +92,6 @@ class MetaVLData:
             for name, entry in self._config.datasets.items()
             if entry.coco_ids
         }
-
-    @stage(protected=True)
-    def prepare_tasks(self) -> PlannedJob:
-        tasks = narrowed(self._config.tasks, Tasks)
-        settings = plain(tasks) | {"names": sorted(set(tasks.names))}
-        return reading({"tasks": settings}, {"data": self.tasks()})
-
-    @stage(protected=True)
-    def prepare_targets(self) -> PlannedJob:
-        return reading({"targets": plain(self._targets())}, {"data": self.targets()})
 
     @stage(protected=True)
     def prepare_captions(self) -> PlannedJob:

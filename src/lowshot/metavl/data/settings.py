@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from lowshot.core.settings import Name, Seed, Settings, Share
+from lowshot.core.settings import Name, Seed, Settings, Share, added_setting
 
 __fingerprinted__ = False
 
@@ -14,6 +14,8 @@ class Tasks(Settings):
     names: Annotated[list[Name], Field(min_length=1)]
     rows_per_task: PositiveInt
     share: Share = 1
+    share_from_rows: NonNegativeInt = added_setting(0)
+    build_from: Name | None = added_setting(None)
 
 
 class Targets(Settings):

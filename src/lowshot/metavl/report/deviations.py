@@ -1,10 +1,15 @@
 """What the MetaVL paper says, what its authors' code does, and what a config does."""
 
+from collections.abc import Collection
+
 from lowshot.core.files import Json
 from lowshot.metavl.config import MetaVLConfig
+from lowshot.metavl.data.formats import InstructionsFile
+from lowshot.metavl.data.paper_instructions import PAPER_SET, instructions_of, listed
 from lowshot.metavl.settings import AlignJob
 from lowshot.pipeline.deviations import Matter, departing, either
 
+_TASKS = "Meta-training tasks"
 _AUTHORS_PROMPT = (
     "Please answer the question.",
     "Question: {question} Answer: {answer}",
@@ -21,13 +26,41 @@ def _language_model(config: MetaVLConfig, model: str) -> str:
     return _name(config.language_models[entry.language_model]) if entry else "not run"
 
 
+def _instructions(tasks: Collection[str]) -> Matter:
+    whole = instructions_of()
+    lacking = {*whole} - {*tasks}
+    run = f"{len(whole) - len(lacking)} of {len(whole)}"
+    return (
+        "Instructions",
+        str(len(whole)),
+        "",
+        f"{run}. Missing: {listed(lacking)}" if lacking else str(len(whole)),
+    )
+
+
+def with_prepared(stated: list[Json], prepared: InstructionsFile) -> list[Json]:
+    """Adds what only `prepare_tasks` can tell, after the task set."""
+    source = "read from ready files"
+    if prepared["built"]:
+        dropped = sum(prepared["dropped"].values())
+        source = f"rebuilt from plain rows, of which {dropped:,} could not be split into fields"
+    rows = (
+        "Instruction rows",
+        "made from the original datasets",
+        "",
+        f"{sum(prepared['rows'].values()):,}, {source}",
+    )
+    added = departing([_instructions(prepared["rows"]), rows])
+    return [row for each in stated for row in [each, *(added if each["matter"] == _TASKS else [])]]
+
+
 def _meta_training(config: MetaVLConfig, model: str) -> list[Matter]:
     entry = config.models[model]
     settings, labels = config.meta_training(entry.language_model), "true"
     if (new := settings.new_labels) and new.task_share + new.keyword_share:
         labels = f"new in {new.task_share:.0%}, keyword episodes in {new.keyword_share:.0%}"
     rows = [
-        ("Meta-training tasks", "hr_to_lr_inst_all", "", config.task_set),
+        (_TASKS, PAPER_SET, "", config.task_set),
         ("Meta-training steps", "80,000 of 8", "", f"{settings.steps:,} of {settings.batch_size}"),
         ("Task of a step", "uniform", "by size", settings.task_sampling.replace("_", " ")),
         ("Demonstrations in meta-training", "", "16", str(settings.demonstrations)),
@@ -35,6 +68,8 @@ def _meta_training(config: MetaVLConfig, model: str) -> list[Matter]:
         ("Dropout in meta-training", "", "on", either(settings.dropout, "on", "off")),
         ("Meta-training optimiser", "", "8-bit Adam", "Adam"),
     ]
+    if config.task_set == PAPER_SET:  # which has every instruction of its datasets, or is refused
+        rows.insert(1, _instructions(instructions_of(config.tasks.names)))
     if source := config.meta_trained_from.get(entry.language_model):
         return [("Meta-training", "own run", "own run", f"taken from {_name(source)}")]
     return rows if entry.meta_trained else []

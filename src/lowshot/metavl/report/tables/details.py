@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import cast
 
 from lowshot.core.files import Json
+from lowshot.metavl.data.formats import InstructionsFile
+from lowshot.metavl.report.deviations import with_prepared
 from lowshot.metavl.report.results import (
     OFFICIAL_NOTE,
     SCORER_LABELS,
@@ -160,9 +163,12 @@ def image_check(results: MetaVLResults) -> Table:
     return Table(caption, ("Model",), columns, rows, results.run_note, notes)
 
 
-@report_table("Deviations from MetaVL", section="deviations")
+@report_table("Deviations from MetaVL", section="deviations", inputs=["instructions"])
 def deviations(results: MetaVLResults) -> Table:
     presentation = results.presentation
     subject = f"this run's {label_of(presentation.models, presentation.featured_model)}"
     notes = ["For meta-training, the code is MetaICL's."]
-    return deviations_table(subject, presentation.deviations, results.run_note, notes)
+    rows = presentation.deviations
+    for prepared in results.files.get("instructions", []):
+        rows = with_prepared(rows, cast(InstructionsFile, prepared))
+    return deviations_table(subject, rows, results.run_note, notes)
