@@ -86,13 +86,13 @@ def test_a_path_names_one_file_of_any_format(tmp_path):
 
 def test_each_instruction_is_a_task_in_either_layout(shared, tmp_path):
     tasks = changed(PAPER.metavl.task_sets["hr_to_lr_inst_all"], names=["circa"], rows_per_task=50)
-    prepare_tasks(tasks, shared / "data" / "metaicl_inst", tmp_path / "joined.parquet")
+    prepare_tasks(tasks, shared / "data" / "metaicl_inst", tmp_path / "joined.parquet", True)
     rows = read_table(tmp_path / "joined.parquet").to_pylist()
     assert (len({row["task"] for row in rows}), len(rows)) == (3, 3 * 5)
     for row in rows:
         with (tmp_path / f"{row['task']}_16384_100_train.jsonl").open("a") as file:
             file.write(json.dumps(row) + "\n")
-    prepare_tasks(changed(tasks, share=1), tmp_path, tmp_path / "apart.parquet")
+    prepare_tasks(changed(tasks, share=1), tmp_path, tmp_path / "apart.parquet", True)
     apart = read_table(tmp_path / "apart.parquet").to_pylist()
     assert sorted(map(json.dumps, apart)) == sorted(map(json.dumps, rows))
 
