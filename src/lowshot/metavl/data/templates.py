@@ -28,7 +28,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("!Template", "!TemplateMetadata"):
-    _Loader.add_constructor(_tag, _Loader.construct_yaml_map)
+    yaml.add_constructor(_tag, _Loader.construct_yaml_map, _Loader)
 
 
 @pass_context
