@@ -45,17 +45,6 @@ metavl:
         glue-rte, glue-wnli, medical_questions_pairs, openbookqa, poem_sentiment, qasc, quarel,
         quartz-no_knowledge, quartz-with_knowledge, sick, superglue-cb, superglue-copa
       ]
-    hr_to_lr_inst_all:
-      rows_per_task: 1000
-      names: [
-        ag_news, anli, art, circa, cosmos_qa, dbpedia_14, discovery, emo, emotion,
-        google_wellformed_query, hellaswag, imdb, liar, paws, piqa, quail, quoref, ropes, sciq,
-        scitail, social_i_qa, swag, tab_fact, wiki_qa, xsum, yelp_polarity, yelp_review_full
-      ]
-      targets: [
-        ai2_arc, codah, commonsense_qa, dream, financial_phrasebank, medical_questions_pairs,
-        openbookqa, poem_sentiment, sick
-      ]
   meta_train:
     demonstrations: 3
     max_example_tokens: 64
