@@ -44,9 +44,9 @@ DATA ?= $(wildcard $(or $(LOWSHOT_SHARED),../shared)/data)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.speed.compare $(if $(DATA),--data-root "$(DATA)") $(ARGS)
 
-# With this machine's own Python if there is no .venv, since a GPU node may have no network.
-gpu-check:
-	HF_HUB_OFFLINE=1 PYTHONPATH=src $(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.gpu.check $(ARGS)
+# Every GPU stage for a few steps, with the demo's small models and no dataset.
+gpu-check: $(INSTALLED)
+	$(BIN)/snakemake rehearse --cores all --configfile config/demo.yaml
 
 $(INSTALLED): pyproject.toml envs/pins.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

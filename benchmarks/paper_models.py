@@ -43,9 +43,8 @@ def encoder() -> OpenClipEncoder:
 
 
 def align_settings(batch_size: int) -> Align:
-    return PAPER.metavl.align.model_copy(
-        update={"adapter_reduction": None, "batch_size": batch_size}
-    )
+    changes = {"adapter_reduction": None, "batch_size": batch_size}
+    return Align.model_validate(dict(PAPER.metavl.align) | changes)
 
 
 def aligned_model(name: str, settings: Align, images: ImageStore) -> VisionLanguageModel:

@@ -6,6 +6,7 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - chardet==7.8.0
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - numpy==2.4.6

@@ -39,7 +39,6 @@ BENCHMARKS: dict[str, tuple[Callable[[Inputs], Race], float | None]] = {
     "shortcut_adam": (shortcuts.adam, 1.1),
     "shortcut_onednn": (shortcuts.onednn, 1.1),
     "shortcut_dropout": (shortcuts.dropout, 1.1),
-    "shortcut_cache": (shortcuts.cache, 1.1),
 }
 _ON_A_GPU = {"classifier": 5}
 

@@ -7,12 +7,11 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
-from transformers.cache_utils import DynamicLayer
 
 from benchmarks.speed import steps, sweeps
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.race import Race, Round
-from lowshot.metavl.model import kv_cache, unpadded
+from lowshot.metavl.model import unpadded
 from lowshot.samplesize.classifier import train_classifier
 from lowshot.training import onednn as onednn_module
 
@@ -42,11 +41,10 @@ class _TorchAdam(torch.optim.Adam):
 
 
 def adam(inputs: Inputs) -> Race:
-    def without() -> AbstractContextManager[object]:
-        stock: dict[str, Any] = {"Adam": _TorchAdam, "_update_early": lambda *_: None}
-        return patch.multiple(train_classifier, **stock)
-
-    return _against_itself(lambda: steps.classifier(inputs), without)
+    stock: dict[str, Any] = {"Adam": _TorchAdam, "_update_early": lambda *_: None}
+    return _against_itself(
+        lambda: steps.classifier(inputs), lambda: patch.multiple(train_classifier, **stock)
+    )
 
 
 def onednn(inputs: Inputs) -> Race:
@@ -60,11 +58,4 @@ def dropout(inputs: Inputs) -> Race:
     return _against_itself(
         lambda: steps.meta_train(inputs),
         lambda: patch.object(unpadded, "dropped", torch.nn.functional.dropout),
-    )
-
-
-def cache(inputs: Inputs) -> Race:
-    return _against_itself(
-        lambda: sweeps.sweep_vs_generate(inputs),
-        lambda: patch.object(kv_cache._RoomyLayer, "update", DynamicLayer.update),
     )

@@ -148,7 +148,7 @@ def align(inputs: Inputs, good: bool = False) -> Race:
     """The `good` baseline is as `meta_train`'s, and its convolutions are channels-last."""
     torch.manual_seed(0)
     # Of the paper's 32: a padded caption takes a CPU half a minute and 5 GB.
-    device, settings = inputs.device, paper_models.align_settings(4 if good else 1)
+    device, settings = inputs.device, paper_models.align_settings(2 if good else 1)
     model: Any = paper_models.aligned_model(GPT2, settings, inputs.images)
     network = model.language_model.network
     config = copy.deepcopy(network.config)

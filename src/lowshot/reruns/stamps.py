@@ -30,7 +30,7 @@ class Stamps:
         with suppress(OSError, ValueError):
             self._known = json.loads(cache.read_text(encoding="utf-8"))
 
-    def _ids(
+    def cached_ids(
         self, paths: Iterable[Path], purpose: str, identify: Callable[[Path], str | None]
     ) -> list[str]:
         ids, learnt = [], False
@@ -48,12 +48,12 @@ class Stamps:
             write_text(self._cache, json.dumps(self._known))
 
     def content_ids(self, paths: Iterable[Path]) -> list[str]:
-        return self._ids(paths, "whole", content_id)
+        return self.cached_ids(paths, "whole", content_id)
 
     def of_files(self, paths: Iterable[Path]) -> str:
         paths = [*paths]
         deep = (path for path in paths if path.suffix.lower() in _MAY_BE_DEEP)
-        return digest(self.content_ids(paths) + self._ids(deep, "depth", _depth_mark))[:16]
+        return digest(self.content_ids(paths) + self.cached_ids(deep, "depth", _depth_mark))[:16]
 
     def of_tables(self, folder: DatasetFolder, wanted: Sequence[Sequence[str]]) -> str:
         """Each of `wanted` is one file's possible names."""
@@ -68,7 +68,9 @@ class Stamps:
         if all(loose):
             return files
         names = tuple(f"/{name}" for each in wanted for name in each)
-        archived = self._ids(folder.archives, digest(names), partial(_archive_id, endings=names))
+        archived = self.cached_ids(
+            folder.archives, digest(names), partial(_archive_id, endings=names)
+        )
         reviews = [path for path in folder.files if REVIEW_PATH.search(path.as_posix())]
         if not (reviews or archived):
             raise folder.missing(wanted[loose.index(None)])
@@ -76,7 +78,7 @@ class Stamps:
 
     def of_images(self, folder: DatasetFolder) -> str:
         zips = [path for path in folder.archives if path.suffix == ".zip"]
-        archived = self._ids(zips, "images", partial(_archive_id, endings=IMAGE_SUFFIXES))
+        archived = self.cached_ids(zips, "images", partial(_archive_id, endings=IMAGE_SUFFIXES))
         images = [path for path in folder.files if path.suffix.lower() in IMAGE_SUFFIXES]
         return self._with_loose([archived], images, folder.root, "images")
 

@@ -59,7 +59,7 @@ class TaskJobs:
             # Reading every row takes long, so it is done again only when the folder changes.
             state = [(str(p), p.stat().st_size, p.stat().st_ctime_ns) for p in own.files]
             purpose = digest([request, self._instructed, self._complete, self._builds, state])
-            (stamp,) = self._origins.stamps._ids(
+            (stamp,) = self._origins.stamps.cached_ids(
                 [own.root], purpose, lambda _: self._stamp(own, find(own))
             )
             return Located(str(own.root), stamp=stamp)

@@ -58,8 +58,8 @@ def load_language_model(
         "cached logits": cached.log_softmax(1) - stock.log_softmax(1),
     }
     tolerance = max(_TOLERANCES[dtype], _TOLERANCES[compute.dtype]) * stock.std(dim=1).mean()
-    for name, error in errors.items():
-        if not (size := error.abs().mean()) <= tolerance:
+    for name, difference in errors.items():
+        if not (size := difference.abs().mean()) <= tolerance:
             raise LowshotError(
                 f"lowshot cannot run {folder} rightly: its {name} would differ from the stock "
                 f"model's by {size:.2g} nats a token. {cure}, or {_PINNED}"

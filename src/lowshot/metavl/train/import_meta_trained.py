@@ -56,7 +56,7 @@ def adopt(model: LanguageModel, state: Mapping[str, Tensor], source: object) -> 
 
 
 def import_meta_trained(job: Job) -> None:
-    model = LanguageModel.load(job.input("language_model").parent)
+    model = LanguageModel(load_network(job.input("language_model").parent))
     if manifest := job.optional_input("source"):
         adopt(model, load_network(manifest.parent).state_dict(), manifest.parent)
     else:

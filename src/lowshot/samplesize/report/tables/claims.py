@@ -117,14 +117,23 @@ def _caveats(results: SampleSizeResults) -> list[str]:
 @report_table("Claims and verdicts", section="verdicts")
 def claims(results: SampleSizeResults) -> Table:
     sides = _sides(results)
+    # The paper's claims rest on its datasets alone, unless the run has none of them.
+    counted = {*results.authors.datasets}
+    if counted.isdisjoint(results.datasets):
+        counted |= {*results.datasets}
     rows = []
     for claim in CLAIMS:
         cells = []
         for _, side in sides.values():
-            outcomes = [each.outcome for each in claim.comparisons(side).values()]
+            outcomes = [c.outcome for name, c in claim.comparisons(side).items() if name in counted]
             counts = [outcomes.count(HOLDS), outcomes.count(FAILS)]
             cells += [Cell(verdict(outcomes)), *(Cell(f"{n} of {len(outcomes)}") for n in counts)]
         rows.append(Row(claim.key, (claim.statement,), cells))
+    own = [each.label for each in results.presentation.datasets if each.key not in counted]
+    apart = (
+        f"Not counted, as they are not the paper's: {', '.join(own)}. The table of the errors "
+        "behind the verdicts has their own outcomes."
+    )
     columns = [
         Column(f"{key}/{label}", label, title)
         for key, (title, _) in sides.items()
@@ -136,7 +145,7 @@ def claims(results: SampleSizeResults) -> Table:
         columns,
         rows,
         results.run_note,
-        [_RULE, *_caveats(results)],
+        [_RULE, *([apart] if own else []), *_caveats(results)],
     )
 
 
