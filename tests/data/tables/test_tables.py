@@ -157,7 +157,7 @@ def test_reading_stops_at_the_limit(tmp_path, monkeypatch, start, row):
         ("cp1251", "the parcel is late", "Доставка"),
         ("cp1250", "Przesyłka znów się spóźnia i proszę o zwrot pieniędzy", "płatność"),
         ("cp1250", "Zásilka opět nedorazila včas a je příliš poškozená", "doručení"),
-        ("cp1254", "Kargom yine zamanında gelmedi ve kutu açılmış", "gönderi"),
+        ("cp1254", "Kargom yine gelmedi ve siparişim değişmiş görünüyor", "gönderi"),
         ("shift_jis", "荷物がまだ届いていません", "配送"),
         ("gbk", "我的银行卡被扣了两次钱", "账单"),
         ("big5", "我的銀行卡被扣了兩次錢", "帳單"),

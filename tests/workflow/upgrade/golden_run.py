@@ -23,7 +23,7 @@ TARGETS = [
         "predict/metavl/vqa/standard",
         "predict/metavl/vqa/similar",
         "predict/frozen_b/vqa/standard",
-        "prepare_questions/gqa",
+        "check_prompts",
         "import_meta_trained/large",
         "eval_text/base/after",
         "train_classifier/sst2/50/0",

@@ -1,6 +1,7 @@
 """What the released code made, under this code: the lock, and a miniature of an upgrade."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -26,6 +27,8 @@ RECORDS = [f"{RUN}/{job}/record.json" for job in TRAININGS]
 KILL = """
 Progress.update = lambda self, done, detail="": done == 3 and __import__("os")._exit(9)
 """
+# `prepare_labels` and what follows it, none of which is cached.
+CORRECTED = re.compile("/(linear|tuned|scratch)/")
 CACHE_KEYS = """
 import asyncio, atexit
 from snakemake.caching.hash import ProvenanceHashMap
@@ -154,7 +157,8 @@ def test_the_keys_of_a_released_cache_still_hold(golden_inputs, tmp_path):
         checkout.environment["SNAKEMAKE_OUTPUT_CACHE"] = str(tmp_path)
         with checkout.appended("Snakefile", CACHE_KEYS):
             output = checkout.snakemake(*TARGETS, "--dry-run", "--cache")
-        return sorted(line for line in output.splitlines() if line.startswith("key "))
+        lines = (line for line in output.splitlines() if line.startswith("key "))
+        return sorted(line for line in lines if not CORRECTED.search(line))
 
     assert len(earlier := keys(RELEASE)) > len(protected_stages())
     assert keys(None) == earlier
