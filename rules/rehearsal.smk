@@ -20,11 +20,17 @@ def prepare_rehearsal():
     workflow.dag.forcerules.update(each for each in stages if plan.resources.budget(stages[each]))
 
 
+def first_request(job):
+    """In MB. A retry has asked for more than the run will."""
+    configured = plan.resources.budget(stage_of(job.rule)).mem_mb
+    return min(job.resources.mem_mb, configured) if job.attempt > 1 else job.resources.mem_mb
+
+
 def report_rehearsal(failed):
     finished = [
         job for job in workflow.dag.jobs if stage_of(job.rule) and workflow.dag.finished(job)
     ]
-    requests = {name_of(job): job.resources.mem_mb for job in finished}
+    requests = {name_of(job): first_request(job) for job in on_gpus(finished)}
     jobs = or_exit(list_jobs, ROOT, Plan(config, ROOT), ["all"])
     if plan.resources.on_cluster:
         gpus = gpu_cap() or usual_gpus(plan, jobs)

@@ -35,12 +35,15 @@ def test_a_training_takes_its_longest_batch_pauses_and_is_then_timed(tmp_path):
     assert second.compute.measured["step_seconds"] > 0
 
 
-def test_a_device_that_loses_the_gradient_is_refused(tmp_path):
-    run = rehearsing(tmp_path, torch.bfloat16)
+@pytest.mark.parametrize("lost_at", [1, 2])
+def test_a_lost_gradient_is_refused_in_fp32_and_reported_in_bf16(tmp_path, lost_at):
+    run, calls = rehearsing(tmp_path, torch.bfloat16), count()
     right = run.objective.summed_loss
-    run.objective.summed_loss = lambda rows: right(rows) * (not torch.is_autocast_enabled("cpu"))
-    with pytest.raises(LowshotError, match="differs from the CPU's in fp32 by 100%"):
+    run.objective.summed_loss = lambda rows: right(rows) * (next(calls) != lost_at)
+    with pytest.raises((LowshotError, Paused)) as stopped:
         run.run()
+    assert ("differs from the CPU's by 100%" in str(stopped.value)) == (lost_at == 1)
+    assert ("100% off in bf16" in str(run.compute.measured.get("warnings"))) == (lost_at == 2)
 
 
 def test_a_rehearsal_takes_the_largest_batch_and_scales_up_the_time_of_others(monkeypatch):

@@ -70,8 +70,7 @@ def check_python(words, _):
 def run_lowshot(words, checkout):
     embedder = next(checkout.folder.glob("results/downloads/models/embedder/*"))
     words = [str(embedder) if "/embedder/" in word else word for word in words]
-    # Timing the papers' models takes minutes.
-    checkout.lowshot(*words[1:], *["--no-measure"] * (words[1] == "plan"))
+    checkout.lowshot(*words[1:])
 
 
 def run_snakemake(words, checkout):

@@ -28,8 +28,18 @@ from lowshot.pipeline.entries import labelled, narrowed, plain
 from lowshot.pipeline.origins import Located, reading
 from lowshot.pipeline.settings import Budget, ParallelBudget
 from lowshot.pipeline.study import Stage, Study, Workspace, stage, stages_of
+from lowshot.reruns.kept import read_if_whole
 
 _STATE_DICT_SUFFIXES = (".pt", ".pth", ".bin")
+
+
+def _permit_name(settings: Json) -> str:
+    return f"permit-{digest(settings)[:8]}"
+
+
+def _is_there_or_needless(permit: Path) -> bool:
+    records = filter(None, map(read_if_whole, permit.parent.rglob("record.json")))
+    return permit.exists() or any(_permit_name(r["settings"]) == permit.name for r in records)
 
 
 class MetaVL(Study[MetaVLConfig]):
@@ -214,10 +224,10 @@ class MetaVL(Study[MetaVLConfig]):
             settings = self._align_jobs[name]
         else:
             settings = narrowed(self.config.encoders[name], EncoderSettings)
-        return f"{self.workspace.run}/{stage}/{name}/permit-{digest(plain(settings))[:8]}"
+        return f"{self.workspace.run}/{stage}/{name}/{_permit_name(plain(settings))}"
 
     def missing_permits(self) -> list[str]:
-        """Of the jobs that have no result."""
+        """Of the jobs that have no result under their settings."""
         config = self.config
         frozen = {
             m.encoder for m in config.models.values() if not config.encoders[m.encoder].trainable
@@ -227,11 +237,7 @@ class MetaVL(Study[MetaVLConfig]):
             *(self.permit("encode_images", name) for name in sorted(frozen)),
             *(self.permit("align", model) for model in self.trained),
         ]
-        return [
-            str(permit)
-            for permit in map(Path, permits)
-            if not (permit.exists() or any(permit.parent.rglob("record.json")))
-        ]
+        return [permit for permit in permits if not _is_there_or_needless(Path(permit))]
 
     @stage(protected=True)
     def meta_train(self, language_model: str) -> PlannedJob:

@@ -21,7 +21,7 @@ _MARGIN, _SPARE_MINUTES = 1.5, 10  # of a request for time
 
 class Timing(NamedTuple):
     seconds: Range  # by the clock
-    devices: int  # GPUs, or a CPU's cores
+    devices: float  # GPUs, or a CPU's cores
 
 
 class Rehearsed(NamedTuple):
@@ -100,7 +100,8 @@ class Costs:
         # Starting, loading and finishing.
         fixed = max(0, record["attempts"][-1]["seconds"] - record["spent_seconds"])
         stepping = ratio * record["step_seconds"]
-        devices = record["threads"] if like.is_on_cpu else len(record["gpus"])
+        gpus = len(record["gpus"]) / record["jobs_per_gpu"]
+        devices = record["threads"] if like.is_on_cpu else gpus
         return Timing((fixed + least_share * stepping, fixed + stepping), devices)
 
     def minutes_to_request(self, stage: str, wildcards: Wildcards, gpus: int) -> int | None:

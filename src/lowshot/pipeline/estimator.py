@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from lowshot.core.parquet import read_table
+import pyarrow.parquet as pq
+
 from lowshot.core.planned_job import Wildcards
 from lowshot.core.runs import twin_of
 from lowshot.data.settings import GeneratedData
@@ -57,8 +58,8 @@ class Gauge:
         key = (stage, *wildcards.values())
         folder = None if key in self._counts else self._prepared(stage, wildcards)
         if folder and (file := folder / f"{table}.parquet").exists():
-            rows = read_table(file)
-            names = rows.column_names
+            names = [name for name in pq.read_schema(file).names if name in ("split", "image")]
+            rows = pq.read_table(file, columns=names)
             counts = Counter(rows["split"].to_pylist() if "split" in names else ())
             counts["images"] = len(rows["image"].unique()) if "image" in names else 0
             self._counts[key] = counts

@@ -65,7 +65,9 @@ class Outlook:
             if self._is_on_cpu:
                 ram = _PROCESS_BYTES["cpu"] + max(cost.ram_bytes, cost.gpu_bytes)
             else:
-                ram = (_PROCESS_BYTES["gpu"] + cost.ram_bytes) * (timing.devices if timing else 1)
+                ram = (_PROCESS_BYTES["gpu"] + cost.ram_bytes) * max(
+                    1, timing.devices if timing else 1
+                )
             row.ram_bytes = max(row.ram_bytes or 0, round(ram))
         if timing:
             hours, before = [each / _HOUR for each in timing.seconds], row.device_hours or [0, 0]

@@ -35,7 +35,7 @@ def _row(plan: Plan, each: Rehearsed, requested_mb: int, jobs: Sequence[PlannedJ
         "device": record["device"],
         "peak_gpu_mb": max(attempt.get("peak_gpu_mb", 0) for attempt in attempts) or None,
         "gpu_mb": record.get("gpu_mb"),
-        "peak_memory_mb": record["peak_memory_mb"],
+        "peak_memory_mb": max(attempt.get("peak_ram_mb", 0) for attempt in attempts),
         "requested_mb": requested_mb,
         "seconds_a_step": record["step_seconds"] / record["steps"],
         "resumed": len(attempts) > 1,
@@ -43,7 +43,7 @@ def _row(plan: Plan, each: Rehearsed, requested_mb: int, jobs: Sequence[PlannedJ
         "jobs": len(alike),
         "longest_hours": max((t.seconds[1] for t in timings), default=0) / 3600,
         "device_hours": [sum(t.seconds[e] * t.devices for t in timings) / 3600 for e in (0, 1)],
-        "warnings": record.get("warnings", []),
+        "warnings": sorted({each for attempt in attempts for each in attempt.get("warnings", [])}),
     }
 
 

@@ -68,11 +68,11 @@ class Resources:
 
         def runtime(wildcards: Any, attempt: int) -> int:
             """By its size, so that a small job fits a gap in the queue. A retry asks for all."""
-            names = dict(wildcards.items())
+            names, rehearses = dict(wildcards.items()), self._plan.rehearses
             needed = self._plan.costs.minutes_to_request(stage, names, count(names))
-            limits = [budget.runtime, needed, self._plan.rehearses and _REHEARSAL_MINUTES]
+            limits = [budget.runtime, needed, rehearses and _REHEARSAL_MINUTES]
             minutes = attempt * min(filter(None, limits))
-            minutes = max(minutes, budget.runtime) if attempt > 1 else minutes
+            minutes = max(minutes, budget.runtime) if attempt > 1 and not rehearses else minutes
             return min(minutes, self._compute.max_runtime or minutes)
 
         request: dict[str, Request] = {

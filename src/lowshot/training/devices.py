@@ -1,7 +1,7 @@
 """A job's device and precision."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ import torch
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
 from lowshot.core.job import Job
-from lowshot.core.memory import peak_memory_mb
+from lowshot.core.memory import watch_own_memory
 from lowshot.core.settings import Execution, Precision
 from lowshot.training.onednn import CPU_HAS_BF16
 from lowshot.training.process_group import ProcessGroup, joined
@@ -71,10 +71,10 @@ def require_usable_gpu(index: int = 0) -> None:
         ) from error
 
 
-def _note_peaks(compute: Compute) -> None:
-    """RAM is that of all the job's processes together, as it is requested."""
-    ram, threads = compute.processes.total(peak_memory_mb(), compute.execution.threads)
-    compute.measured.update(peak_memory_mb=round(ram), threads=round(threads))
+def _note_peaks(compute: Compute, own_memory: Callable[[], int] | None) -> None:
+    if own_memory:  # of all the job's processes together, as they are requested
+        ram, threads = compute.processes.total(own_memory(), compute.execution.threads)
+        compute.measured.update(peak_ram_mb=round(ram), threads=round(threads))
     if compute.device.type == "cuda":
         compute.measured["peak_gpu_mb"] = torch.cuda.max_memory_reserved() // 2**20
         compute.measured["gpu_mb"] = torch.cuda.get_device_properties().total_memory // 2**20
@@ -85,6 +85,7 @@ def compute_for(job: Job) -> Iterator[Compute]:
     """This process's GPU, of those that the runner has leased, or else the CPU."""
     execution, device, name = job.execution, torch.device("cpu"), "the CPU"
     torch.set_num_threads(execution.threads)
+    own_memory = watch_own_memory() if job.rehearses else None
     if execution.gpus_are_real or (execution.gpus and torch.cuda.is_available()):
         require_usable_gpu(execution.rank)
         device = torch.device("cuda", execution.rank)
@@ -104,4 +105,4 @@ def compute_for(job: Job) -> Iterator[Compute]:
             yield compute
         except Paused:
             job.is_paused = True
-        _note_peaks(compute)
+        _note_peaks(compute, own_memory)

@@ -14,7 +14,7 @@ def dropout(values: Tensor, rate: float, training: bool = True) -> Tensor:
     count = values.numel()
     if not (training and rate):
         return values
-    if not values.is_cpu or count < _MIN_VALUES or torch.compiler.is_compiling():
+    if not values.is_cpu or count < _MIN_VALUES:
         return torch.nn.functional.dropout(values, rate)
     bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-count // 4))
     kept = bits.view(np.uint16)[:count] >= min(round(rate * _LEVELS), _LEVELS - 1)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, pairwise, zip_longest
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -133,16 +133,17 @@ class Trainer(Generic[Example]):
     def __post_init__(self) -> None:
         self._rates = [group["lr"] for group in self.optimizer.param_groups]
         self.weights = [p for group in self.optimizer.param_groups for p in group["params"]]
-        self._parallel, self._seed = (
-            self.compute.processes.parallel(self.model),
-            torch.initial_seed(),
-        )
+        self._seed = torch.initial_seed()
         self.history = History()
         self._tensorboard = TensorBoardWriter(None, 0)
         self._unread: list[Tensor] = []  # losses that are still on the device
         self._last_loss = math.nan
         self._recent_losses: list[float] = []
         self._best_weights: dict[str, Tensor] | None = None
+
+    @cached_property
+    def _parallel(self) -> nn.Module:
+        return self.compute.processes.parallel(self.model)
 
     def run(self) -> History:
         """Train, and leave the model in evaluation mode with the weights that are kept."""

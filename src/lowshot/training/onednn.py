@@ -50,7 +50,6 @@ def _suits(rows: Tensor, weight: Tensor) -> bool:
         and not (_ON_INTEL and weight.requires_grad)
         and rows.numel() > 0
         and not torch.is_autocast_enabled("cpu")
-        and not torch.compiler.is_compiling()
     )
 
 

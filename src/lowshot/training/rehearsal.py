@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -20,8 +21,9 @@ __fingerprinted__ = False  # no result of a run passes through it
 _log = logging.getLogger(__name__)
 _TIMED_SECONDS = {"cpu": 2, "cuda": 15}
 _FEWEST_TIMED_STEPS = 3
-# The error's norm over the gradient's. Rounding to bf16 stays far below; a lost gradient gives 1.
-_GRADIENT_TOLERANCE = 0.5
+# The error's norm over the gradient's, which is 1 for a lost gradient. In fp32 it stays far below
+# the first. In bf16, 0.46 has been seen in a sound alignment.
+_FP32_TOLERANCE, _BF16_TOLERANCE = 0.1, 0.95
 
 
 def _gradient(trainer: "Trainer[Any]", compute: Compute) -> Tensor:
@@ -35,18 +37,28 @@ def _gradient(trainer: "Trainer[Any]", compute: Compute) -> Tensor:
 
 
 def _check_gradient(trainer: "Trainer[Any]") -> None:
+    """Before the first step, since moving a model would undo its exchange of gradients."""
     compute = trainer.compute
     is_reference = compute.device.type == "cpu" and compute.dtype == torch.float32
     # A model that is held in 16 bits is too large for a CPU.
-    if is_reference or any(each.dtype != torch.float32 for each in trainer.model.parameters()):
+    is_large = any(each.dtype != torch.float32 for each in trainer.model.parameters())
+    if is_reference or is_large or not compute.processes.is_main:
         return
-    expected, found = _gradient(trainer, Compute()), _gradient(trainer, compute)
-    error = compute.measured["gradient_error"] = float((found - expected).norm() / expected.norm())
-    if not error <= _GRADIENT_TOLERANCE:
-        raise LowshotError(
-            f"the gradient differs from the CPU's in fp32 by {error:.0%} of its size. Set "
-            "compute.precision to fp32, or install the versions in envs/pins.txt."
-        )
+    expected = _gradient(trainer, Compute())
+
+    def error_in(dtype: torch.dtype) -> float:
+        found = _gradient(trainer, replace(compute, dtype=dtype))
+        return float((found - expected).norm() / expected.norm())
+
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        if not (error := error_in(torch.float32)) <= _FP32_TOLERANCE:
+            raise LowshotError(
+                f"the gradient differs from the CPU's by {error:.0%} of its size, in fp32. Try "
+                "another GPU, and the version of torch that lowshot is tested with."
+            )
+    error = compute.measured["gradient_error"] = error_in(compute.dtype)
+    if not error <= _BF16_TOLERANCE:
+        compute.warn(f"One example's gradient is {error:.0%} off in bf16. Try the precision fp32.")
 
 
 def _until_the_checkpoint(trainer: "Trainer[Any]") -> None:
@@ -55,6 +67,7 @@ def _until_the_checkpoint(trainer: "Trainer[Any]") -> None:
         pass
     if trainer.longest:
         trainer.step(trainer.longest())
+    _require_same_weights(trainer)
     trainer.checkpoint.save(trainer.state)
     _log.info("Saved a checkpoint, which a new process now resumes")
     raise Paused
