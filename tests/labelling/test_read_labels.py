@@ -166,3 +166,22 @@ def test_reading_stops_at_the_limit_which_counts_distinct_labelled_texts(read, m
     assert read(enough) == CLEAN
     with pytest.raises(LowshotError, match="more than 20 distinct labelled texts"):
         read(enough + '\none more,ham\n"never parsed')
+
+
+@pytest.mark.parametrize("gap", ["#NV", "#WERT!", "#¡VALOR!", "Err:502", "n.a.", "[nan]", "-999"])
+def test_other_programs_marks_for_no_label(read, gap):
+    assert read(csv(*(f"{text},{gap}" for text in LATER))) == CLEAN
+
+
+def test_a_status_withdraws_only_an_annotation(read):
+    rows = [(*each, "Validated") for each in CLEAN.items()] + [("late", "ham", "Discarded")]
+    for column, more in (("annotation", {}), ("label", {"late": "ham"})):
+        assert read([{"text": t, column: c, "status": s} for t, c, s in rows]) == CLEAN | more
+    assert read.facts["read"]["unused"] == ["status"]
+
+
+def test_only_the_default_label_column_has_stand_ins(read):
+    rows = [{"text": text, "labels": [label]} for text, label in CLEAN.items()]
+    assert read(rows) == CLEAN
+    with pytest.raises(LowshotError, match="lacks team"):
+        read([{"text": "a", "accept": "yes"}], label_column="team")

@@ -15,11 +15,14 @@ from lowshot.samplesize.classifier.prepare_texts import class_name
 Vote = tuple[str, ...]
 
 _NO_LABEL = re.compile(
-    r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)|\\N|\?+|-{2,}|[\u2013\u2014]"
-    r"|(?i:n/a|<na>|nan|\(?null\)?|\(blank\)|unlabell?ed|not labell?ed|undefined)"
+    # A spreadsheet's errors, in any language.
+    r"#(N/[ABD]|NV|\u041d/\u0414|[¡¿]?[A-Z\u0410-\u042f/0]{3,}[!?])|Err:\d{3}"
+    r"|\\N|\?+|-{2,}|[\u2013\u2014]|\[nan\]|\(\)|set\(\)|character\(0\)"
+    r"|(?i:n/a|n\.a\.|<na>|nan|[(<]?null[)>]?|\(blank\)|unlabell?ed|not labell?ed|no[ _]label"
+    r"|undefined)"
 )
 # These are classes in some files, and stand for no label in others.
-DOUBTFUL = frozenset({"NA", "None", "none", "-", ".", "-1", "-100"})
+DOUBTFUL = frozenset({"NA", "None", "none", "-", ".", "-1", "-99", "-100", "-999", "ignore"})
 _INVISIBLE = re.compile(
     r"[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]|^[\u200c\u200d]+|[\u200c\u200d]+$"
 )
@@ -111,6 +114,8 @@ def doubtful_gaps(labels: Collection[str], from_r: bool, is_class_label: bool) -
         "-": "+" not in others,
         ".": coded,
         "-100": not numbers & {"100", "-50"},
+        **dict.fromkeys(["-99", "-999"], not any(n.startswith("-") for n in numbers)),
+        "ignore": others == {"accept", "reject"},  # Prodigy's answers to a yes-or-no question
         "-1": is_class_label
         or not (numbers <= {"0", "1"} or any(n.startswith("-") for n in numbers)),
     }

@@ -31,6 +31,7 @@ MAX_TEXTS = 2_000_000
 
 # Prodigy's and Mechanical Turk's columns of verdicts on a row, and the verdicts against it.
 _REJECTED = {"answer": ("reject", "ignore"), "assignmentstatus": ("rejected",)}
+_OF_ARGILLA_1 = {"status": ("discarded",)}  # in other files, a status is the text's own
 _VOTES = re.compile(r"response|annotat|vote|rater|rating", re.IGNORECASE)
 _HEADING = re.compile(r'\?\W*$|:$|^\{"ImportId"|^(open-ended )?response$|^total$', re.IGNORECASE)
 _FIRST_ROWS, _EXTRA_HEADERS, _RECURS = 1_000, 3, 5
@@ -64,9 +65,8 @@ class _File:
 
     def _may_matter(self, name: str) -> bool:
         key = header_key(name)
-        return (
-            any(self._candidates([name])) or key in _REJECTED or key.endswith(".responses.status")
-        )
+        is_status = key == "status" or key.endswith(".responses.status")
+        return any(self._candidates([name])) or key in _REJECTED or is_status
 
     def _columns(self) -> list[int] | None:
         """The texts' and then the label's, once all are there."""
@@ -106,12 +106,13 @@ class _File:
             if len(names) != width:
                 width, columns = len(names), self._columns()
                 *texts, label = columns or [0]
-                keys = [*map(header_key, names)]
+                keys = [*map(header_key, names)] or [""]
                 status = [at for at, key in enumerate(keys) if key == f"{keys[label]}.status"]
+                known = _REJECTED | (_OF_ARGILLA_1 if keys[label] == "annotation" else {})
                 verdicts = [
-                    (at, _REJECTED[key])
+                    (at, known[key])
                     for at, key in enumerate(keys)
-                    if key in _REJECTED and at not in (columns or ())
+                    if key in known and at not in (columns or ())
                 ]
             if columns is None:
                 self.counts["unlabelled"] += 1
@@ -126,7 +127,9 @@ class _File:
         if columns is None:
             raise self._survey.no_header([names + self._survey.skipped])
         self.reading.columns = {"text": [names[at] for at in texts], "label": [names[label]]}
-        self.reading.unused = [name for name in self._survey.skipped if name.strip()]
+        read = {*columns, *status, *(at for at, _ in verdicts)}
+        kept = [name for at, name in enumerate(names) if at not in read]
+        self.reading.unused = [name for name in self._survey.skipped + kept if name.strip()]
 
     def labelled(self) -> list[Labelled]:
         rows = read_rows(self._survey)

@@ -165,6 +165,12 @@ def test_reading_stops_at_the_limit(tmp_path, monkeypatch, start, row):
         ("cp1252", "Das Päckchen kam spät und beschädigt", "Gebühr"),
         ("cp1252", "não recebi a encomenda", "atenção"),
         ("cp1252", "a naïve question", "other"),
+        ("cp1252", "café", "other"),
+        ("koi8-r", "Пришёл другой заказ и верните деньги", "доставка"),
+        ("iso8859-2", "Proszę o zwrot pieniędzy bo ktoś wziął paczkę", "płatność"),
+        ("euc-jp", "荷物がまだ届いていません", "配送"),
+        ("mac-roman", "Le colis est arrivé très tard à la maison", "reçu"),
+        ("utf-32", "Пришёл другой заказ", "доставка"),
         ("cp1252", "it costs £5 or €6", "other"),
         ("cp1252", "0.61 ± 0.03", "other"),
         ("utf-8", "Ã© is what I saw", "配送"),
@@ -213,3 +219,8 @@ def test_a_table_beyond_a_limit_is_refused(tmp_path, monkeypatch, suffix, limit,
     monkeypatch.setattr(limits, limit, 199)
     with pytest.raises(LowshotError, match=f"more than 199 {unit}"):
         read_columns(member, ["score"])
+
+
+def test_bytes_that_are_no_text_get_a_message(tmp_path):
+    with pytest.raises(LowshotError, match="not text in a known encoding"):
+        read(tmp_path, bytes([0, 1, 2, 200]) * 100)

@@ -141,3 +141,16 @@ def test_the_authors_rule_refuses_answers_that_are_no_candidates(write):
     outputs = read_outputs(write([{"prediction": "kite", "answer": "kite"}]))
     with pytest.raises(LowshotError, match="line 1: no output could match 'kite'"):
         scores(outputs, "authors", candidates=["bus"])
+
+
+def test_the_readers_choices_are_among_the_notes(tmp_path):
+    for name, header in (("p.csv", "id,prediction"), ("a.csv", "id,answer")):
+        (tmp_path / name).write_text(f"{header}\n1,красная машина", "cp1251")
+    note = "The file is not in UTF-8, and was read as windows-1251."
+    found = read_outputs(tmp_path / "p.csv", tmp_path / "a.csv")
+    assert found.notes == [note, f"{tmp_path / 'a.csv'}: {note}"]
+
+
+def test_an_images_id_with_another_prompt_is_another_question(write):
+    rows = [{"id": 1, "prompt": f"Is it {n}?", "prediction": n, "answer": "a"} for n in "ab"]
+    assert len(read_outputs(write(rows)).lines) == 2

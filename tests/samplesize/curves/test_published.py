@@ -126,6 +126,18 @@ def test_the_runs_verdicts_follow_its_own_errors(results, ensemble, weighted, ex
     assert [table.cell(row.key, "run/verdict").text for row in table.rows] == [expected] * 4
 
 
+def test_a_users_dataset_has_no_part_in_the_verdicts(results):
+    run = copy.deepcopy(results)
+    run.datasets["imdb"] = copy.deepcopy(run.authors.datasets["imdb"])
+    run.presentation.datasets.extend(d for d in run.presentation.paper_datasets if d.key == "imdb")
+    run.ensemble("imdb", "pilot")["mae"], run.ensemble("mine", "pilot")["mae"] = 0.005, 0.09
+    table = TABLES["claims"](run)
+    found = [table.cell("within", f"run/{key}").text for key in ("verdict", HOLDS, FAILS)]
+    assert found == ["supported", "1 of 1", "0 of 1"]
+    assert "not the paper's: mine." in " ".join(table.notes)
+    assert TABLES["claims_evidence"](run).cell("run/within", "mine").text == "9.00 / 0.90, fails"
+
+
 def test_below_the_papers_scale_a_verdict_speaks_of_its_run_only(results, monkeypatch):
     assert not results.at_paper_scale
     for caveat in (True, False):

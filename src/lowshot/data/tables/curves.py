@@ -1,5 +1,6 @@
 """Reading a user's table of scores into one list of sizes and scores a curve."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from lowshot.core.errors import LowshotError
 from lowshot.data.folder import Member
 from lowshot.data.tables.columns import Row, Survey
-from lowshot.data.tables.headers import NOTES, header
+from lowshot.data.tables.headers import NOTES, are_seeds, header
 from lowshot.data.tables.numbers import (
     as_number,
     decimal_mark,
@@ -84,6 +85,16 @@ def _check_commas(table: Columns, lines: Sequence[int], score: int) -> None:
                 )
 
 
+def _check_thousands(table: Columns, lines: Sequence[int], size: int) -> None:
+    """In `1,000,0.85`, the size's last digits have taken the score's place."""
+    for line, first, second, third in zip(lines, *table.cells[size : size + 3], strict=True):
+        if re.fullmatch(r"[1-9]\d{0,2},(?!100)\d{3}", f"{first},{second}") and as_number(third):
+            raise LowshotError(
+                f"{table.file}, line {line}: '{first},{second}' looks like one size, and is in two "
+                f"cells. Write {first}{second}."
+            )
+
+
 def _falls(sizes: Sequence[int], values: Sequence[float]) -> bool:
     """From the start and throughout, unlike a noisy pilot or one that collapses late."""
     runs = defaultdict(list)
@@ -100,7 +111,12 @@ def _falls(sizes: Sequence[int], values: Sequence[float]) -> bool:
 def _check_scale(table: Columns, curves: dict[str, list[tuple[int, Run]]]) -> None:
     """Refuses a score that falls as the model gets better, or that has no upper bound."""
     only = "lowshot forecasts only scores that rise with size and lie from 0 to 100%"
-    cure = "Give the accuracy instead, or for an error rate one minus the error"
+    cure = (
+        "For an error rate, save one minus the error under the header `accuracy`: 15% becomes 85%, "
+        "and a target turns likewise. A loss cannot be turned so: measure an accuracy or an F1"
+    )
+    if len(table.headers) > 2:
+        cure += f". Does another column hold one? {table.named.cure('score')}"
     falling, unclear = [], []
     for name, runs in curves.items():
         first = runs[0][1]
@@ -126,8 +142,8 @@ def _check_scale(table: Columns, curves: dict[str, list[tuple[int, Run]]]) -> No
     # Among many curves that rise, a few that fall are models that fail.
     if 2 * len(falling + unclear) >= len(curves):
         raise LowshotError(
-            f"{(falling + unclear)[0]}, but {only}. {cure}. If it is such a score, put its name in "
-            "the header, as in `accuracy` or `accuracy (%)`."
+            f"{(falling + unclear)[0]}, but {only}. {cure}. If this is a score that should "
+            "rise, put its name in the header, as in `accuracy` or `accuracy (%)`."
         )
 
 
@@ -140,6 +156,8 @@ def _runs(table: Columns, lines: Sequence[int], reading: Reading) -> tuple[list[
         reading.notes.append("The sizes are those columns' headers.")
     else:
         reading.columns["size"] = [heads[size].name]
+        if size + 1 in scores and size + 2 < len(heads):
+            _check_thousands(table, lines, size)
         _check_commas(table, lines, scores[-1])
     reading.columns["score"] = [heads[at].name for at in scores]
     runs = []
@@ -195,7 +213,7 @@ def curves_in(found: ScoreTable, metric: str = "score") -> tuple[list[Curve], Re
     reading.unused = [name for name in found.header if name.strip() and name not in read]
 
     is_wide = "size" in reading.columns and len(scored) > 1
-    by_column = is_wide and not all(header(name).is_one_seed for name in scored)
+    by_column = is_wide and not are_seeds([*map(header, scored)])
     grouped: dict[str, list[tuple[int, Run]]] = defaultdict(list)
     for run in selection.runs:
         grouped[_name(table, run, naming, by_column)].append((int(run.size), run))

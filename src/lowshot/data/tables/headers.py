@@ -1,6 +1,7 @@
 """What a header's words say about its column."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -30,8 +31,9 @@ _SEEDS = _set("seed seeds fold split run rep repeat repetition replicate trial r
 _IDS = _set("id uuid index idx unnamed row")
 _PROGRESS = _set("epoch step checkpoint")
 NOTES = _set("note notes comment comments remark remarks description")
-_MEASURED = _set("time times runtime seconds sec secs s minutes hours duration elapsed date")
-_MEASURED |= _set("timestamp created cost memory speed stopped best support")
+_NEVER_SET = _set("time times runtime seconds sec secs s minutes hours duration elapsed date")
+_NEVER_SET |= _set("timestamp created stopped best support")
+_MEASURED = _NEVER_SET | _set("cost memory speed")
 
 _COUNTED = "sizes?|samples?|examples?|labels?|labell?ed|instances|k?shots?|rows|records|obs|anchor"
 _COUNTED += "|observations|images|documents|docs|texts|sentences|points|annotations|count|num|n"
@@ -40,6 +42,13 @@ _SIZE = re.compile(f"({_AROUND})*({_COUNTED})({_AROUND}|{_COUNTED})*")
 _SIZE_AS_HEADER = re.compile(
     r"(?:[a-z]+[ _=@:-]*)?(\d[\d,. ]*?k?)(?:[ _-]*[a-z(%][\w ()%-]*)?", re.I
 )
+# Where trackers keep a run's settings, as in MLflow's `params.train_size`.
+_SECTION = re.compile(
+    r"^(params?|parameters|hparams|hyperparameters|config|cfg|args)[./:].*?(?=[^./]+$)"
+)
+_GLUED = re.compile(r"\b(train|test|valid|val|dev)(?=acc|score|loss|err|f1)")
+_NUMBER = re.compile(r"(?<!f)(?<!top)\d+")
+_CONFIDENCE = re.compile(r"\d\d ?% ?(ci|conf)", re.I)
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Header:
 
     @property
     def in_percent(self) -> bool:
-        return "%" in self.name or self.says(_UNITS)
+        return "%" in _CONFIDENCE.sub("", self.name) or self.says(_UNITS)
 
     @property
     def is_spread(self) -> bool:
@@ -104,13 +113,16 @@ class Header:
     def subject(self) -> frozenset[str]:
         """The words that say whose score it is, as `svm` in `svm_test_accuracy`."""
         known = _USUAL | _SHARES | _OTHER_SCALES | _VARIANTS | TRAINING | HELD_OUT | _UNITS
-        return self.words - known - _PLAIN
+        numbers = set() if "top" in self.words else self.words & {"1", "5"}
+        return self.words - known - _PLAIN | numbers
 
     @property
     def is_one_seed(self) -> bool:
         """Of a column of scores, such as `seed_1` or `split0_test_score`."""
         own = {word for word in self.subject if not word.isdigit()}
-        return own <= _SEEDS and bool(re.search(r"(?<!f)(?<!top)\d", self.key))
+        # Not `rouge2`, `acc@5` or a class's `f1_0`.
+        plain = "@" not in self.name and not self.says(_SHARES | {"f1"})
+        return own <= _SEEDS and bool((own or plain) and _NUMBER.search(self.key))
 
     @property
     def names_curves(self) -> bool:
@@ -151,12 +163,28 @@ class Header:
     @property
     def is_measured(self) -> bool:
         """An outcome of a run, or a remark on it, and so nothing that was set."""
-        outcome = self.is_metric or self.is_spread or self.says(_MEASURED | NOTES)
+        is_limit = self.key.startswith(("max", "min")) and len(self.subject) > 1  # `max_depth`
+        outcome = (
+            self.is_metric or (self.is_spread and not is_limit) or self.says(_MEASURED | NOTES)
+        )
         return outcome and not self.names_curves and not self.says(_set("function fn type"))
+
+    @property
+    def may_be_set(self) -> bool:
+        """Though its words are an outcome's: a `loss` or a `precision` can be chosen too."""
+        return self.is_measured and not self.says(_NEVER_SET)
+
+
+def are_seeds(heads: Sequence[Header]) -> bool:
+    """Of columns of scores: `acc1`, `acc2` and `acc3` are, but `acc1` and `acc5` are top-k."""
+    numbers = {number for each in heads for number in _NUMBER.findall(each.key)}
+    is_top_k = numbers in ({"1", "5"}, {"1", "3", "5"}, {"1", "5", "10"})
+    return all(each.is_one_seed and (each.says(_SEEDS) or not is_top_k) for each in heads)
 
 
 @cache
 def header(name: str) -> Header:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold()
+    spaced = _GLUED.sub(r"\1 ", _SECTION.sub("", spaced))
     words = re.findall(r"\b(?:f1|r2|top[15]|q[13]|ci95)\b|[^\W\d]+|\d+", spaced.replace("_", " "))
     return Header(name, frozenset(words), "".join(words))

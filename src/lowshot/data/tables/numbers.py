@@ -20,6 +20,8 @@ _ONE_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _SPREAD = re.compile(
     r"(?<=[\d%])\s*(\(?\s*(±|\+/?-|\$?\\pm\$?)[\d\s.,%]+\)?|[(\[][\d\s.,;%\u2013-]+[)\]])$"
 )
+# LaTeX's dollars, and a score as Python prints PyTorch's or NumPy's.
+_WRAPPED = re.compile(r"^\$(.*)\$$|^(?:tensor|np\.float\d+)\(([^,]*)(?:, \w+=.*)?\)$")
 _MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6}
 
 
@@ -35,7 +37,11 @@ def _decimal(text: str) -> Decimal | None:
 
 
 def without_spread(text: str) -> str:
-    return _SPREAD.sub("", _tidy(text))
+    return _SPREAD.sub("", _WRAPPED.sub(r"\1\2", _tidy(text)))
+
+
+def has_spread(text: str) -> bool:
+    return bool(_SPREAD.search(_tidy(text).strip("$")))
 
 
 def as_number(text: str) -> float | None:

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from lowshot.core.errors import LowshotError
 from lowshot.data.tables.columns import Row, header_key
-from lowshot.data.tables.headers import HELD_OUT, TRAINING, Header, header
-from lowshot.data.tables.numbers import as_count, as_number
+from lowshot.data.tables.headers import HELD_OUT, TRAINING, Header, are_seeds, header
+from lowshot.data.tables.numbers import as_count, as_number, has_spread
 from lowshot.data.tables.reading import quoted
 
 _FEWEST_SIZES_ACROSS = 3
@@ -127,7 +127,13 @@ class Columns:
         if self.named.scores:
             return [*dict.fromkeys(self.find(name, "score") for name in self.named.scores)]
         heads = self.headers
-        others = [at for at, h in enumerate(heads) if at != size and not (h.is_size or h.is_spread)]
+        others = [at for at, h in enumerate(heads) if at != size and not h.is_size]
+        # Under `accuracy (SD)` may stand the spread alone, or the score with it.
+        others = [
+            at
+            for at in others
+            if not heads[at].is_spread or any(map(has_spread, self.cells[at][:_CELLS_TRIED]))
+        ]
         others = [at for at in others if self.is_numeric(at) or heads[at].key == "score"]
         found = [at for at in others if heads[at].is_metric] or [
             at for at in others if _may_be_a_score(heads[at]) and self._is_score_like(at)
@@ -143,7 +149,7 @@ class Columns:
         found = self._prefer(found, lambda each: each.key == "score")
         found = self._prefer(found, lambda each: not each.is_one_seed)
         found = self._prefer(found, lambda each: each.is_metric and not each.subject)
-        seeds = all(heads[at].is_one_seed for at in found)
+        seeds = are_seeds([heads[at] for at in found])
         kinds = {(heads[at].words & HELD_OUT, seeds or heads[at].metric) for at in found}
         subjects = {heads[at].key if seeds else heads[at].subject for at in found}
         named = not any(heads[at].is_metric for at in found) and len(kinds) == 1
@@ -180,7 +186,10 @@ def label_columns(name: str, names: Sequence[str]) -> list[int]:
     """The candidates: under that name, or else where Argilla, Label Studio, Prodigy or spaCy
     puts it."""
     keys = [*map(header_key, names)]
-    for place in (name, f"{name}.responses", f"responses.{name}", "annotations", "accept", "cats"):
+    places = [name, f"{name}.responses", f"responses.{name}", "annotations"]
+    if header_key(name) == "label":  # a column that the user names has no stand-in
+        places += ["accept", "cats", "labels", "annotation"]
+    for place in places:
         if found := [at for at, key in enumerate(keys) if key == header_key(place)]:
             return found
     return text_columns(name, names)

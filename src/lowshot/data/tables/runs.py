@@ -12,11 +12,20 @@ from lowshot.data.tables.reading import Reading, quoted
 from lowshot.data.tables.roles import Columns
 
 _NO_SCORE = re.compile(
-    r"\W*|#.*[!?]|#?n/?a|<na>|-?nan|none|null|fail.*|err.*|oom|crash.*|diverged|tbd|pending", re.I
+    r"\W*|#.*[!?]|#?n/?a|<na>|-?nan|none|null|fail.*|err.*|oom|crash.*|diverged|tbd|pending"
+    r"|-?inf|timed? ?out|running|killed|cancell?ed|skipped",
+    re.I,
 )
 _UNFINISHED = re.compile(r"failed|crashed|killed|running|error|oom|cancell?ed|diverged", re.I)
-_SUMMARY = re.compile(r"\W*(grand |sub)?(totals?|sum|mean|average|avg|overall|median)\W*", re.I)
-_REPEAT = re.compile(r"(seed|run|fold|split|rep|trial|resample|[^a-z])*|(?=.*\d)[\da-f-]{8,}", re.I)
+_SUMMARY = re.compile(
+    r"\W*(grand |sub)?(totals?|sum|mean|average|avg|overall|median|gesamt|summe|mittelwert|moyenne"
+    r"|promedio|итого|среднее|平均|合计|合計)( \(.*)?\W*",
+    re.I,
+)
+_UNTRAINED = re.compile(r"0+([.,]0+)?|(zero|0)[ _-]?shot|untrained", re.I)
+_REPEAT = re.compile(
+    r"(seed|run|fold|split|rep|trial|resample|[\W\d_])*|(?=.*\d)[\da-f-]{8,}", re.I
+)
 
 
 class Run(NamedTuple):
@@ -86,7 +95,7 @@ class Selection:
 
     def drop_what_is_no_run(self) -> None:
         self._drop("with no score", lambda run: _NO_SCORE.fullmatch(run.score))
-        self._drop("of size 0", lambda run: run.size[:1] == "0" and as_number(run.size) == 0)
+        self._drop("of size 0", lambda run: _UNTRAINED.fullmatch(run.size))
         self._drop_summaries()
         for at in self._others:
             head = self._table.headers[at]
@@ -116,6 +125,14 @@ class Selection:
 
     def _tells_apart(self, at: int, beside: Sequence[int]) -> bool:
         return len({*self._keys([*beside, at])}) > len({*self._keys(beside)})
+
+    def _is_crossed(self, at: int) -> bool:
+        """Each value at each size, as no outcome would be: `hinge` and `log` under `loss`."""
+        sizes = self._sizes_of(at)
+        every = {run.size for run in self.runs}
+        if any(_REPEAT.fullmatch(value) and as_number(value) is None for value in sizes):
+            return False  # a blank, or a remark such as "seed 1"
+        return len(every) > 2 and all(each == every for each in sizes.values())
 
     def _keep_last(self, progress: int, beside: Sequence[int]) -> None:
         steps = [as_number(self._cell(run, progress)) or 0 for run in self.runs]
@@ -153,6 +170,10 @@ class Selection:
                 )
                 sizes = len({run.size for run in self.runs}) if outcome else 2
                 (found if min(counts) >= sizes else doubtful).append(at)
+        for at in varying:
+            is_open = heads[at].may_be_set and self._is_crossed(at)
+            if is_open and self._tells_apart(at, found + progress + seeds):
+                found.append(at)
         for at in doubtful:
             if self._tells_apart(at, found + progress + seeds):
                 raise LowshotError(

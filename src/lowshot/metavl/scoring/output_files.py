@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lowshot.core.errors import LowshotError
-from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
-from lowshot.data.tables.limits import read_within_limit
-from lowshot.data.tables.reader import read_columns
+from lowshot.data.tables.columns import Request
+from lowshot.data.tables.reader import read_rows
 from lowshot.metavl.data.answers import (
     ANSWER_ALIASES,
     ANSWER_COLUMNS,
@@ -26,6 +25,7 @@ from lowshot.metavl.data.answers import (
     separators_for,
     whole_number,
 )
+from lowshot.metavl.scoring.json_documents import json_document, record_cells
 
 _OUTPUTS = (
     *("prediction", "filtered_resps", "predictions", "pred", "pred_answer", "predicted_answer"),
@@ -37,10 +37,8 @@ _IDS = ("question_id", "qid", "id", "index", "doc_id")
 _GROUPS = ("model", "dataset", "condition", "shots")
 # lmms-eval keeps the question's record in the first, or only its id in the second.
 _NESTED = ("doc", "submission")
-_COLUMNS = (*_OUTPUTS, *_RESULTS, *ANSWER_COLUMNS, *_IDS, *_GROUPS, *_NESTED, "question")
-# The lists of VQA's annotations, TextVQA's, and lmms-eval's early logs.
-_WRAPPERS = ("annotations", "data", "logs")
-_PERSON = {"answer", "answer_id", "answer_confidence", "raw_answer"}
+_ASKED = ("question", "prompt")
+_COLUMNS = (*_OUTPUTS, *_RESULTS, *ANSWER_COLUMNS, *_IDS, *_GROUPS, *_NESTED, *_ASKED)
 
 Cells = Mapping[str, str]  # by column; an empty cell is absent
 
@@ -81,52 +79,22 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _cells(record: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: value if isinstance(value, str) else json.dumps(value)
-        for name, value in record.items()
-        if value not in (None, "")
-    }
-
-
-def _slimmed(record: dict[str, Any]) -> Any:
-    """VQA's annotations have millions of objects of which only the text is used."""
-    return record["answer"] if {"answer", "answer_id"} <= record.keys() <= _PERSON else record
-
-
-def _json_document(member: Member) -> list[dict[str, str]] | None:
-    """The records of a JSON file that is no table: a list under a key, or an object by id."""
-    if not member.name.lower().endswith(".json"):
-        return None
-    text = decode(read_within_limit(member), member)
-    try:
-        found = json.loads(text, object_hook=_slimmed) if re.match(r"\s*\{", text) else None
-    except (ValueError, RecursionError):
-        return None  # it may have an object a line, and the reader of tables names a fault
-    if not isinstance(found, dict):
-        return None
-    for key in _WRAPPERS:
-        if isinstance(records := found.get(key), list):
-            return [_cells(each) for each in records if isinstance(each, dict)]
-    if not all(re.search(r"\d", key) for key in found):
-        return None
-    return [
-        _cells({"question_id": key} | (each if isinstance(each, dict) else {"answer": each}))
-        for key, each in found.items()
-    ]
-
-
-def _read(path: Path, needed: Sequence[str], *more: str) -> list[tuple[str, dict[str, str]]]:
+def _read(
+    found: Outputs, path: Path, needed: Sequence[str], *more: str
+) -> list[tuple[str, dict[str, str]]]:
     """Each row's place and cells. A table's header must have one of `needed`."""
     member = Member(path)
-    if records := _json_document(member):
+    if records := json_document(member):
         return [(f"record {number}", each) for number, each in enumerate(records, start=1)]
     names = [*dict.fromkeys([*needed, *more, *_COLUMNS])]
     aliases = {**ANSWER_ALIASES, needed[0]: needed[1:]}
-    return [
+    request = Request(member, names[:1], optional=names[1:], aliases=aliases)
+    rows = [
         (f"line {line}", {name: cell for name, cell in zip(names, cells, strict=True) if cell})
-        for line, cells in read_columns(member, names[:1], optional=names[1:], aliases=aliases)
+        for line, cells in read_rows(request)
     ]
+    found.notes += [note if path == found.path else f"{path}: {note}" for note in request.notes]
+    return rows
 
 
 def _with_nested(cells: dict[str, str]) -> dict[str, str]:
@@ -135,7 +103,7 @@ def _with_nested(cells: dict[str, str]) -> dict[str, str]:
     for name in _NESTED:
         if cells.get(name, "").startswith('{"'):
             try:
-                inner = _cells(json.loads(cells[name]))
+                inner = record_cells(json.loads(cells[name]))
             except (ValueError, RecursionError):
                 continue
             # `target` is the answer in the form that the prompt asked for, such as a letter.
@@ -148,16 +116,18 @@ def _first_filled(rows: Sequence[Cells], names: Sequence[str]) -> str | None:
     return next((name for name in names if any(name in row for row in rows)), None)
 
 
-def _output_rows(path: Path, column: str | None, *more: str) -> tuple[str, list[tuple[str, Cells]]]:
+def _output_rows(
+    found: Outputs, column: str | None, *more: str
+) -> tuple[str, list[tuple[str, Cells]]]:
     """The column of the outputs, and the rows."""
     names: Sequence[str] = [column] if column else _OUTPUTS
-    refusal = None
+    path, refusal = found.path, None
     try:
-        rows = _read(path, names, *more)
+        rows = _read(found, path, names, *more)
     except LowshotError as error:
         refusal = error
         try:
-            rows = _read(path, _RESULTS, *more)
+            rows = _read(found, path, _RESULTS, *more)
         except LowshotError:
             raise error from None
     table = [row for _, row in rows]
@@ -246,7 +216,7 @@ def _annotated(
     if not own:
         raise LowshotError(f"{found.path} has no `question_id`, by which to find its answers.")
     try:
-        annotations = _read(path, _IDS[:-1])
+        annotations = _read(found, path, _IDS[:-1])
     except LowshotError as error:
         raise LowshotError(f"{error} --annotations needs ids and answers.") from error
     by_id = {whole_number(row.get("question_id", "")): (place, row) for place, row in annotations}
@@ -287,7 +257,7 @@ def read_outputs(
     answers_column: str | None = None,
 ) -> Outputs:
     found = Outputs(path)
-    column, rows = _output_rows(path, prediction_column, *filter(None, [answers_column]))
+    column, rows = _output_rows(found, prediction_column, *filter(None, [answers_column]))
     outputs = _outputs(path, rows, column)
     # A result file's `answer` is its output, and no answer.
     rows = [(at, _with_nested({k: v for k, v in r.items() if k != column})) for at, r in rows]
@@ -313,7 +283,7 @@ def read_outputs(
             continue
         key, group = row.get(id_column or "", ""), tuple(row.get(name, "") for name in _GROUPS)
         lines.append(Line(place, key, group, output, answers, given or commonest(answers)))
-        questions.append(row.get("question", ""))
+        questions.append(next((row[name] for name in _ASKED if name in row), ""))
     if not lines:
         raise LowshotError(f"{source} has only blank answers. Fill them in.")
     found.note("Left out, for want of answers", unanswered)
