@@ -35,11 +35,13 @@ for name, limit in plan.resources.share_gpus(gpu_cap()).items():
 
 
 def cores_of_the_run():
-    return workflow.resource_settings.cores or cores_here()
+    # A dry run with no --cores is given one.
+    return (not workflow.dryrun and workflow.resource_settings.cores) or cores_here()
 
 
 def running_jobs():
-    return [job for job in workflow.dag.needrun_jobs() if stage_of(job.rule)]
+    jobs = workflow.dag.needrun_jobs(exclude_finished=False)  # a dry run has "finished" them
+    return [job for job in jobs if stage_of(job.rule)]
 
 
 def on_gpus(jobs):
@@ -168,11 +170,6 @@ def on_end():
         logger.error(failure_summary(logs, refusals))
 
 
-def on_jobs_found():
-    if workflow.dryrun:
-        check_this_machine()
-
-
 def on_rules_read():
     plan.resources.on_cluster = is_for_a_cluster()
     if plan.resources.on_cluster:
@@ -194,6 +191,8 @@ def on_rules_read():
             f"An earlier start set {len(records.displaced)} result(s) aside. Their jobs count as "
             "forced, but they and those after them end at once if the settings are the same again."
         )
+    if workflow.dryrun:  # which has no start, so this comes at its end
+        after("log_provenance_info", check_this_machine)
     before("_onstart", on_start)
     before("_onsuccess", on_end)
     before("_onerror", on_end)
@@ -201,7 +200,6 @@ def on_rules_read():
 
 if workflow.is_main_process and not earlier_plan:
     before("_build_dag", on_rules_read)
-    after("_build_dag", on_jobs_found)
 elif not earlier_plan:
     plan.resources.on_cluster = True
     after("_build_dag", lambda: start_on_node(plan, map(planned_job, workflow.dag.jobs)))

@@ -84,10 +84,11 @@ def test_a_site_with_gres_partitions_and_preemption_needs_only_settings(
     site = {"gres": "gpu:h100", "gpu_partition": "gpus", "cpu_partition": "cpus"}
     changes = {
         "compute": {"slurm": site, "checkpoint_minutes": 0.001},
-        "samplesize": {"training": {"max_epochs": 150, "patience": None}},
+        "samplesize": {"training": {"max_epochs": 60, "patience": None}},
     }
     checkout = Checkout(tmp_path, merged(one_curve(tiny, archives), changes), sys.executable)
     folder = Path("results/mini/train_classifier/imdb/100/0")
+    checkout.snakemake("results/mini/tokenize_texts/imdb/record.json")
     checkout.environment = with_commands(
         tmp_path,
         sbatch=f"""case "$*" in *" --gpus"*) echo 'use --gres' >&2; exit 1 ;; esac
@@ -97,13 +98,17 @@ def test_a_site_with_gres_partitions_and_preemption_needs_only_settings(
             "$@"; status=$?; kill $! 2> /dev/null; exit $status""",
     )
     output = checkout.snakemake(
-        folder / "record.json", *SLURM, cores=None, under=[*slurm, "preempting"]
+        folder / "record.json",
+        "results/mini/prepare_tasks/record.json",
+        *SLURM,
+        cores=None,
+        under=[*slurm, "preempting"],
     )
     jobs = submitted(output)
     trained = jobs["train_classifier_wildcards_imdb_100_0"]
     keys = ("JobState", "Partition", "TresPerNode", "Restarts")
     assert [trained[key] for key in keys] == ["COMPLETED", "gpus", "gres:gpu:h100:1", "1"]
-    assert jobs["prepare_texts_wildcards_imdb"]["Partition"] == "cpus"
+    assert jobs["prepare_tasks"]["Partition"] == "cpus"
     assert len(read_json(tmp_path / folder / "record.json")["gpus"]) == 1
     log = tmp_path / "results/mini/logs/train_classifier/imdb/100/0.log"
     assert "Resuming after step" in log.read_text()

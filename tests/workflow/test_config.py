@@ -57,14 +57,15 @@ def test_the_default_config_plans_both_papers_in_full(tmp_path):
 @pytest.mark.parametrize(
     ("devices", "cap", "config", "expected"),
     [
-        ("", [], "config", "No GPU is found, so all jobs use the CPU. WARNING"),
+        ("", [], "config", "No GPU is found, so a real start would stop"),
+        ("", [], "demo", "No GPU is found, so all jobs use the CPU.\n"),
         ("0", ["--resources", "gpu=0"], "small", "No GPU is allowed, so all jobs use the CPU.\n"),
     ],
 )
 def test_a_run_on_the_cpu_says_so_at_its_start(tmp_path, devices, cap, config, expected):
     checkout = Checkout(tmp_path, yaml.safe_load((ROOT / f"config/{config}.yaml").read_text()))
     checkout.environment = {"CUDA_VISIBLE_DEVICES": devices}
-    output = checkout.snakemake("data", "--dry-run", *cap)
+    output = checkout.snakemake("--dry-run", *cap)
     assert expected in output
 
 

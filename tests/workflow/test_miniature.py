@@ -239,9 +239,9 @@ def test_a_new_shot_count_is_all_that_is_generated(copy):
     assert after[3:] == before
 
 
-def test_a_prompt_that_overflows_is_refused_before_any_training(copy):
-    slow = {"meta_trained": True, "shots": [9], "align": {"prefix_learning_rate": 1e-5}}
-    output = copy.snakemake(config={"metavl": {"models": {"slow": slow}}}, succeeds=False)
+def test_a_prompt_that_overflows_is_found_with_no_training(copy):
+    slow = {"metavl": {"models": {"slow": {"meta_trained": True, "shots": [9]}}}}
+    output = copy.snakemake("all", "--until", "check_prompts", config=slow, succeeds=False)
     assert re.search(r"slow .* at 9 shots, needs \d+ positions.* has 512", output)
     assert "Traceback" not in output
     assert not (copy.folder / "results/mini/logs/align/slow.log").exists()

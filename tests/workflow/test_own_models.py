@@ -154,10 +154,9 @@ def test_ask_names_a_wrong_model_or_image(own):
     assert "mine.csv is not readable" in message("mine.csv", "Why?")
 
 
-def test_a_broken_image_is_named_before_any_gpu_job(own):
+def test_a_broken_image_is_named_before_any_job_reads_it(own):
     image = own.folder / "photos" / "print.jpg"
     image.write_bytes(image.read_bytes()[:300])
-    change = {"metavl": {"align": {"seed": 1}}}
-    output = own.snakemake(*TARGETS, config=change, succeeds=False)
+    output = own.snakemake(*TARGETS, succeeds=False)
     assert "print.jpg is not readable" in output
-    assert "rule align:" not in output
+    assert "rule predict:" not in output

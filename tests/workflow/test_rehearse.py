@@ -17,7 +17,8 @@ def contents(folder):
 
 def test_it_tries_every_costly_stage_and_leaves_the_run_alone(copy):
     run, rehearsal = copy.folder / "results/mini", copy.folder / "results/mini.rehearsal"
-    longer = {"metavl": {"meta_train": {"steps": 50_000}}}
+    longer = {"metavl": {"meta_train": {"steps": 50_000}, "models": {"metavl_half": None}}}
+    longer["samplesize"] = {"datasets": dict.fromkeys(["sst2", "ag_news", "dbpedia"])}
     copy.planned()  # which puts the copied files' dates in order
     before = contents(run)
     output = copy.snakemake("rehearse", config=longer)
@@ -31,7 +32,7 @@ def test_it_tries_every_costly_stage_and_leaves_the_run_alone(copy):
         "train_classifier",
     }
     assert (rehearsal / "rehearsal.txt").read_text() in output
-    assert len(found["answers"]) == 6
+    assert len(found["answers"]) == 5
     assert "Kept the earlier result" in (rehearsal / "logs/prepare_captions.log").read_text()
     for name in ("meta_train base", "align frozen_b", "train_classifier imdb 100 0"):
         assert jobs[name]["resumed"]

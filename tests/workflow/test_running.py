@@ -38,7 +38,8 @@ def test_a_crash_is_told_by_its_error_and_a_kill_by_its_silence(tmp_path):
     logs["align b"].write_text("10:00:00 5 of 9 steps, loss 2.0\n")
     lines = failure_summary(logs).splitlines()[1::2]
     assert lines[0] == "  align a: KeyError: 3"
-    assert all("ended without a message" in line for line in lines[1:])
+    assert "ended without a message" in lines[1]
+    assert "refused, cancelled or killed before it began" in lines[2]
 
 
 def test_classifiers_share_the_gpus_that_the_run_may_use(tmp_path, tiny, archives):

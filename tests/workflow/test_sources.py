@@ -57,7 +57,7 @@ def test_the_default_config_downloads_and_prepares_every_dataset(checkout, serve
 def test_every_source_that_does_not_answer_is_named_before_any_job(checkout, server):
     del server.files["/gqa/images.zip"], server.files["/metaicl/anli_16384_100_train.jsonl"]
     wrong_size = {"sources": {"sst2": {"SST-2.zip": {"bytes": 5}}}}
-    output = checkout.snakemake(config=wrong_size, succeeds=False)
+    output = checkout.snakemake("data", config=wrong_size, succeeds=False)
     assert "7 source(s) do not answer" in output
     for part in (
         "gqa/images.zip",

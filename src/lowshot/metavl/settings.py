@@ -191,7 +191,7 @@ class ScoreJob(Intervals):
     model: str
     datasets: list[str]  # in the order of the job's inputs
     stemmed: list[str]  # the datasets whose references are stemmed
-    own: list[str] = Field(default=[])  # the datasets that are not the paper's
+    own: list[str] = added_setting([])  # the datasets that are not the paper's
 
 
 class Floors(Settings):
@@ -201,7 +201,7 @@ class Floors(Settings):
 
 class FloorsJob(Floors, Intervals):
     datasets: list[str]
-    own: list[str] = Field(default=[])
+    own: list[str] = added_setting([])
 
 
 class ReleasedScoreJob(ScoreJob, FloorsJob):
@@ -220,7 +220,7 @@ class ClaimsJob(Intervals):
     scorer: Scorer
     margins: Margins
     trainings: list[list[str]] = Field(default=[])  # each model, and its repeats after it
-    own: list[str] = Field(default=[])
+    own: list[str] = added_setting([])
 
 
 class AuditJob(Intervals):

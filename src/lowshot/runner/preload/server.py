@@ -1,5 +1,6 @@
 """`server.py SOCKET_FD LIBRARIES` runs each client's command in a fork, until its input ends."""
 
+import atexit
 import gc
 import importlib
 import marshal
@@ -82,14 +83,28 @@ def _run(arguments: list[str]) -> None:
         exec(program, {"__name__": "__main__"})
 
 
+def _leave(succeeded: threading.Event) -> None:
+    """Python's own end would go through every library's objects, and copy their memory."""
+    if succeeded.is_set():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
 if __name__ == "__main__":
     # Signals for the whole group are the commands' to answer.
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)
+    atexit.register(_leave, succeeded := threading.Event())  # first, so that it runs last
     gc.disable()
     for library in sys.argv[2:]:
         with suppress(ImportError):  # a job that needs it will say so
             importlib.import_module(library)
     gc.freeze()
     gc.enable()
-    _run(_take_the_place_of(_next_client(socket.socket(fileno=int(sys.argv[1])))))
+    try:
+        _run(_take_the_place_of(_next_client(socket.socket(fileno=int(sys.argv[1])))))
+    except SystemExit as stop:
+        if stop.code:
+            raise
+    succeeded.set()
