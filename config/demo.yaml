@@ -57,7 +57,7 @@ samplesize:
   fit: {max_evaluations: 1000}
 
 compute:
-  meta_train: {gpus: 1, threads: 1, mem_mb: 3000, runtime: 10, device_batch_size: 4}
+  meta_train: {gpus: 1, threads: 1, mem_mb: 4000, runtime: 10, device_batch_size: 4}
   encode_images: {threads: 1, mem_mb: 1500, runtime: 10, device_batch_size: 32}
   align: {gpus: 1, threads: 1, mem_mb: 2700, runtime: 10, device_batch_size: 24}
   predict: {threads: 1, mem_mb: 2300, runtime: 10, device_batch_size: 32}

@@ -147,8 +147,7 @@ class Trainer(Generic[Example]):
 
     def run(self) -> History:
         """Train, and leave the model in evaluation mode with the weights that are kept."""
-        if state := self.checkpoint.load():
-            self._restore(state)
+        self._restore(self.checkpoint.load())
         folder = self.compute.metrics_folder if self.compute.processes.is_main else None
         self._tensorboard = TensorBoardWriter(folder, self.history.steps)
         self.model.train()
@@ -296,7 +295,9 @@ class Trainer(Generic[Example]):
             "gpu_random_state": torch.cuda.get_rng_state() if on_gpu else None,
         }
 
-    def _restore(self, state: Json) -> None:
+    def _restore(self, state: Json | None) -> None:
+        if not state:
+            return
         # In order, since the optimiser's state goes by position.
         for saved, ours in zip_longest(state["weights"], _learnt(self.model), fillvalue="nothing"):
             if saved != ours:

@@ -28,6 +28,8 @@ class ScoringJobs:
         return self._with_intervals(model=model, datasets=datasets, stemmed=stemmed, own=own)
 
     def _with_intervals(self, **settings: object) -> PlannedJob:
+        if not settings.get("own"):  # an added setting, at its old value
+            settings.pop("own", None)
         return PlannedJob(plain(self.config.intervals) | settings)
 
     @stage()
