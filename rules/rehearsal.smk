@@ -26,7 +26,7 @@ def first_request(job):
     return min(job.resources.mem_mb, configured) if job.attempt > 1 else job.resources.mem_mb
 
 
-def report_rehearsal(failed):
+def report_rehearsal():
     finished = [
         job for job in workflow.dag.jobs if stage_of(job.rule) and workflow.dag.finished(job)
     ]
@@ -36,5 +36,5 @@ def report_rehearsal(failed):
         gpus = gpu_cap() or usual_gpus(plan, jobs)
     else:
         gpus = min(gpus_here(), gpu_cap() or 0)
-    if table := write_table(plan, jobs, requests, failed, gpus, cores_of_the_run()):
+    if table := write_table(plan, jobs, requests, gpus, cores_of_the_run()):
         print(f"\n{table}", flush=True)

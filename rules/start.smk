@@ -163,7 +163,7 @@ def on_end():
     finish(plan, map(planned_job, workflow.dag.jobs))
     failed = [job for job in workflow.scheduler.failed if not job.is_group() and stage_of(job.rule)]
     if REHEARSES:
-        report_rehearsal(sorted(map(name_of, failed)))
+        report_rehearsal()
     if failed:
         logs = {name_of(job): Path(job.log[0]) for job in failed}
         refusals = {name_of(job): REFUSALS.reasons.get(job.jobid) for job in failed}

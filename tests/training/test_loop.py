@@ -29,11 +29,12 @@ class Regression:
     model: nn.Module
     terminate_at: int | None = None
     steps_run: int = 0
+    number: int = signal.SIGTERM
 
     def batch(self, step):
         self.steps_run += 1
         if step == self.terminate_at:
-            os.kill(os.getpid(), signal.SIGTERM)
+            os.kill(os.getpid(), self.number)
         return [row for _, row in StepSampler(len(INPUTS), 6, seed=0).batch(step)]
 
     def summed_loss(self, rows):
@@ -106,6 +107,14 @@ def test_a_terminated_training_resumes_to_the_same_bytes(tmp_path, step):
     assert resumed.run() == history
     assert resumed.objective.steps_run == 11 - step
     assert torch.equal(weights(resumed), weights(straight))
+
+
+def test_ctrl_c_saves_a_checkpoint_too(tmp_path):
+    first, second = trainer(tmp_path), trainer(tmp_path)
+    first.objective.number = signal.SIGINT
+    interrupt(first, 4)
+    second.run()
+    assert second.objective.steps_run == 7
 
 
 def test_another_jobs_checkpoint_is_not_resumed(tmp_path):

@@ -55,9 +55,6 @@ class Costs:
             return None
         return cost
 
-    def covers(self, stage: str) -> bool:
-        return stage in self._estimator_of
-
     def estimated(self, stage: str, wildcards: Wildcards, card: Card, count: int) -> Timing | None:
         """`count` is how many GPUs or cores there are in all."""
         cost, budget = self.of(stage, wildcards), self._plan.resources.budget(stage)
@@ -68,11 +65,15 @@ class Costs:
         return Timing((least, cost.work.seconds(card, used)[1]), used)
 
     @cached_property
+    def _to_rehearse(self) -> list[tuple[str, Wildcards]]:
+        return self._plan.rehearsed_jobs()
+
+    @cached_property
     def rehearsed(self) -> list[Rehearsed]:
         """The jobs of the last rehearsal whose settings are still the config's."""
         plan, found = self._plan, []
         folder = plan.run if plan.rehearses else twin_of(plan.run)
-        for stage, wildcards in plan.rehearsed_jobs() if folder.is_dir() else ():
+        for stage, wildcards in self._to_rehearse if folder.is_dir() else ():
             record = read_if_whole(folder.joinpath(stage, *wildcards.values(), "record.json")) or {}
             is_timed = "step_seconds" in record and REHEARSAL in record["choices"]
             if is_timed and record["settings"] == plan.job(stage, wildcards).settings:
@@ -80,12 +81,16 @@ class Costs:
         return found
 
     def likest(self, stage: str, wildcards: Wildcards) -> Rehearsed | None:
-        """The rehearsed job of this stage whose names agree with its own, first names first."""
-        return max(
-            (each for each in self.rehearsed if each.stage == stage),
-            key=lambda each: [each.wildcards[key] == name for key, name in wildcards.items()],
+        """The job to rehearse whose names agree with its own, first names first, if it was timed.
+
+        No other stands in for one that failed: that may be a far larger model.
+        """
+        wanted = max(
+            (names for each, names in self._to_rehearse if each == stage),
+            key=lambda names: [names[key] == name for key, name in wildcards.items()],
             default=None,
         )
+        return next((e for e in self.rehearsed if (e.stage, e.wildcards) == (stage, wanted)), None)
 
     def measured(self, stage: str, wildcards: Wildcards) -> Timing | None:
         """Its likest rehearsed job's time, in proportion to their work."""

@@ -23,6 +23,7 @@ class StageOutlook:
     """All but `jobs` and `done` is of the jobs that are left. Memory is the largest job's."""
 
     stage: str
+    budget: str | None  # its key under `compute`
     jobs: int = 0
     done: int = 0
     steps: int | None = None
@@ -45,8 +46,10 @@ class Outlook:
         self._costs = plan.costs
         self._is_on_cpu = card is CPU if card else self._costs.rehearsed[0].is_on_cpu
         self.stages: dict[str, StageOutlook] = {}
+        self._untimed: set[str] = set()
         for job in jobs:
-            row = self.stages.setdefault(job.stage, StageOutlook(job.stage))
+            budget = plan.stages[job.stage].budget if plan.resources.budget(job.stage) else None
+            row = self.stages.setdefault(job.stage, StageOutlook(job.stage, budget))
             row.jobs, row.done = row.jobs + 1, row.done + (not job.runs)
             if job.runs:
                 self._add(row, job)
@@ -57,7 +60,8 @@ class Outlook:
         return self._costs.measured(job.stage, job.wildcards)
 
     def _add(self, row: StageOutlook, job: PlannedJob) -> None:
-        timing = self._timing(job)
+        if not (timing := self._timing(job)) and self._plan.resources.budget(job.stage):
+            self._untimed.add(job.stage)
         if cost := self._costs.of(job.stage, job.wildcards):
             row.steps, row.unit = (row.steps or 0) + cost.steps, cost.unit
             row.bytes += cost.bytes
@@ -98,7 +102,8 @@ class Outlook:
                 sizes.append(plan.origins.source(*job.wildcards.values()).bytes)
                 self.stages[job.stage].bytes = sum(filter(None, sizes))
             elif job.stage == "fetch_model":
-                models.append(job.wildcards["name"].replace("--", "/"))
+                folder = plan.job(job.stage, job.wildcards).options["local"]
+                models.append(folder or job.wildcards["name"].replace("--", "/"))
                 manifest = str(job.outputs["record"])
                 size = max(each.model_bytes(manifest) for each in self._costs.estimators)
                 self.stages[job.stage].bytes += size
@@ -106,11 +111,6 @@ class Outlook:
 
     def summary(self) -> Json:
         plan, costs, downloads = self._plan, self._costs, self._downloads()
-        untimed = (
-            name
-            for name, row in self.stages.items()
-            if plan.resources.budget(name) and row.jobs > row.done and not row.device_hours
-        )
         device = None if self._card else costs.rehearsed[0].record["device"].rpartition(" (")[0]
         return {
             "run": plan.config.run,
@@ -125,7 +125,7 @@ class Outlook:
             "measured_on": device and ("CPU" if self._is_on_cpu else device),
             "hours": self.hours(),
             "device_hours": self.device_hours(),
-            "untimed": sorted(untimed),
+            "untimed": sorted(self._untimed),
             "unknown": sorted(costs.unknown),
             "assumed": sorted(costs.gauge.assumed),
         }

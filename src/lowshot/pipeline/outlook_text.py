@@ -7,7 +7,13 @@ from tabulate import tabulate
 from lowshot.core.files import Json
 
 # The largest unit of which there are at least two.
-_UNITS = (("years", 24 * 365), ("days", 24), ("hours", 1), ("minutes", 1 / 60))
+_UNITS = (
+    ("years", 24 * 365),
+    ("days", 24),
+    ("hours", 1),
+    ("minutes", 1 / 60),
+    ("seconds", 1 / 3600),
+)
 _DISK_SHARE = 0.75  # of the free space; what is not counted may take the rest
 
 
@@ -16,7 +22,7 @@ def rounded(value: float) -> str:
 
 
 def value_range(ends: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys(map(rounded, ends)))
+    return " to ".join(dict.fromkeys(rounded(end) if end >= 0.001 else "<0.001" for end in ends))
 
 
 def duration(hours: Sequence[float]) -> str:
@@ -34,12 +40,14 @@ def hours_title(summary: Json) -> str:
 
 def _table(summary: Json) -> str:
     sizes = {"disk GB": "bytes", "GPU GB": "gpu_bytes", "RAM GB": "ram_bytes"}
+    if not summary["gpus"]:
+        del sizes["GPU GB"]
     rows = [
         {
             "stage": row["stage"],
             "jobs": row["jobs"],
             "done": row["done"],
-            "work left": row["steps"] and f"{row['steps']:,} {row['unit']}",
+            "work left": f"{row['steps']:,} {row['unit']}" if row["steps"] else None,
             **{title: gigabytes(row[key]) if row[key] else None for title, key in sizes.items()},
             hours_title(summary): row["device_hours"] and value_range(row["device_hours"]),
         }
@@ -70,10 +78,8 @@ def _time(summary: Json) -> Iterator[str]:
         yield "  The classifiers' range runs from the earliest stop to the last epoch."
     for row in summary["stages"]:
         if (row["gpu_bytes"] or 0) > (summary["card_bytes"] or float("inf")):
-            yield (
-                f"WARNING: {row['stage']} may not fit this card. Lower its device_batch_size, or "
-                "turn its gradient_checkpointing on."
-            )
+            key = f"compute.{row['budget']}.device_batch_size"
+            yield f"WARNING: {row['stage']} may not fit this card. Lower {key}."
     if summary.get("cpu_hours"):
         yield f"This machine has no GPU. Its CPU would take {duration(summary['cpu_hours'])}."
 
@@ -98,7 +104,7 @@ def _notes(summary: Json) -> Iterator[str]:
     if summary["hours"]:
         yield from _time(summary)
     if summary["untimed"]:
-        yield f"Not in the hours: {', '.join(summary['untimed'])}."
+        yield f"Not in the hours are some or all jobs of: {', '.join(summary['untimed'])}."
     if summary["assumed"]:
         yield f"Taken to be as large as the official data: {', '.join(summary['assumed'])}."
     if summary["unknown"]:

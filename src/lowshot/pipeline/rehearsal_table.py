@@ -56,7 +56,7 @@ def _warnings(plan: Plan, each: Rehearsed, row: Json) -> Iterator[str]:
 
 
 def _against(peak_mb: int | None, limit_mb: int) -> str | None:
-    return f"{gigabytes(peak_mb * 2**20)} of {gigabytes(limit_mb * 2**20)}" if peak_mb else None
+    return f"{gigabytes(peak_mb * 1e6)} of {gigabytes(limit_mb * 1e6)}" if peak_mb else None
 
 
 def _text(found: Json) -> str:
@@ -69,14 +69,16 @@ def _text(found: Json) -> str:
             "s a step": rounded(row["seconds_a_step"]),
             "resumed": "yes" if row["resumed"] else None,
             "jobs like it": row["jobs"],
-            "hours, the longest": rounded(row["longest_hours"]),
+            "longest, h": value_range([row["longest_hours"]]),
             hours_title(whole): value_range(row["device_hours"]),
         }
         for row in found["jobs"]
     ]
     lines = [tabulate(table, headers="keys", disable_numparse=True), ""]
-    if missing := [*found["failed"], *whole["untimed"]]:
-        lines.append(f"NOT REHEARSED, and so not in the hours: {', '.join(missing)}.")
+    if missing := found["not_rehearsed"]:
+        lines.append(
+            f"NOT REHEARSED, so they and jobs like them are not in the hours: {', '.join(missing)}."
+        )
     lines.append(f"The whole run would take about {time_sentence(whole)}.")
     lines.append("  That leaves out downloading, preparing, scoring and waiting in a queue.")
     lines += [f"WARNING: {row['job']}: {each}" for row in found["jobs"] for each in row["warnings"]]
@@ -90,7 +92,6 @@ def write_table(
     plan: Plan,
     real_jobs: Sequence[PlannedJob],
     requests: Mapping[str, int],
-    failed: Sequence[str],
     gpus: int,
     cores: int,
 ) -> str | None:
@@ -109,7 +110,9 @@ def write_table(
     samples = (line for paper in plan.papers for line in paper.sample_answers(costs.rehearsed))
     found = {
         "jobs": rows,
-        "failed": [*failed],
+        "not_rehearsed": [
+            job_name(*job) for job in plan.rehearsed_jobs() if not costs.likest(*job)
+        ],
         "whole_run": Outlook(plan, jobs, None, devices).summary(),
         "answers": [*islice(samples, _ANSWERS)],
     }

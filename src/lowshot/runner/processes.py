@@ -1,5 +1,6 @@
 """One process for each of a training's GPUs."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -14,11 +15,12 @@ from lowshot.runner.failures import memory_cure
 
 _log = logging.getLogger(__name__)
 _SECONDS_TO_END = 10  # for the others, once one has failed
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def _worker(rank: int, work: Callable[[Job], None], job: Job, rendezvous_file: str) -> None:
-    # torch sends SIGINT when the parent dies. Python's handler would wait for a stuck collective.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # torch has SIGINT sent when the parent dies, which would wait for a stuck collective.
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL.value)
     execution = job.execution
     size = execution.gpus
     share = {
@@ -43,7 +45,8 @@ def work_in_processes(work: Callable[[Job], None], job: Job) -> int:
                     if process.is_alive():
                         os.kill(process.pid, signal.SIGTERM)
 
-        signal.signal(signal.SIGTERM, pass_on)
+        for each in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(each, pass_on)
         try:
             while not workers.join(grace_period=_SECONDS_TO_END):
                 pass

@@ -60,25 +60,26 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     def save_if_due(self, state: Callable[[], Json]) -> None:
-        """Call between steps. Saves when the interval is over; after SIGTERM, saves and stops."""
+        """Call between steps. Saves when the interval is over; after a signal, saves and stops."""
         # A signal reaches the processes at different moments, and all must stop at the same step.
         (stopping,) = self._group.total(self._terminated)
         if stopping or time.monotonic() - self._saved_at >= self._seconds:
             self.save(state)
         if stopping:
             self._group.total(0)  # until it is saved
-            raise LowshotError("stopped by SIGTERM. The same command resumes from here.")
+            raise LowshotError("stopped by SIGTERM or Ctrl-C. The same command resumes from here.")
 
     @contextmanager
-    def deferring_sigterm(self) -> Iterator[None]:
+    def deferring_signals(self) -> Iterator[None]:
         def note(*_: object) -> None:
             self._terminated = True
 
-        previous = signal.signal(signal.SIGTERM, note)
+        previous = {each: signal.signal(each, note) for each in (signal.SIGTERM, signal.SIGINT)}
         try:
             yield
         finally:
-            signal.signal(signal.SIGTERM, previous)
+            for each, handler in previous.items():
+                signal.signal(each, handler)
 
 
 # For a trainer that is only stepped, as when it is timed.

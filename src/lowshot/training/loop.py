@@ -168,7 +168,7 @@ class Trainer(Generic[Example]):
         history = self.history
         progress = Progress("steps", self.schedule.steps, history.steps)
         shares = (self.shares or self._shares)(range(history.steps, end))
-        with self.checkpoint.deferring_sigterm(), closing(shares):
+        with self.checkpoint.deferring_signals(), closing(shares):
             for share in self._announced(shares):
                 if validation and self._out_of_patience(validation):
                     break

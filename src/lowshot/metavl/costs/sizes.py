@@ -55,4 +55,8 @@ class DataSizes:
         naming = self.config.naming
         if (entry := naming.datasets[dataset]).images or not entry.images_per_class:
             raise Unknown(f"the size of {dataset}")
-        return entry.images_per_class * len(naming.classes)
+        held_out = len(naming.validation_classes)
+        by_split = {"validation": held_out, "test": len(naming.classes) - held_out}
+        images = entry.images_per_class * by_split.get(entry.split, len(naming.classes))
+        generated = self.gauge.expect(self.config.captions.folder)
+        return at_most(images, generated.val_scenes if generated else None)

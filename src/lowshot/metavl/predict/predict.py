@@ -48,7 +48,7 @@ class _Answerer:
                 model.language_model.context,
                 f"question {each.id} of {settings.dataset}, at {most} shots,",
             )
-        with self._checkpoint.deferring_sigterm():
+        with self._checkpoint.deferring_signals():
             self._generate(conversations, shot_counts)
 
     def _generate(self, conversations: Sequence[Conversation], shot_counts: Sequence[int]) -> None:
