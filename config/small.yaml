@@ -116,7 +116,7 @@ compute:
   meta_train:
     {precision: fastest, gpus: 1, threads: 1, mem_mb: 6000, runtime: 60, device_batch_size: 6}
   encode_images: {precision: fastest, threads: 1, mem_mb: 2500, runtime: 60, device_batch_size: 32}
-  align: {precision: fastest, gpus: 1, threads: 1, mem_mb: 5000, runtime: 30, device_batch_size: 16}
+  align: {precision: fastest, gpus: 1, threads: 1, mem_mb: 6500, runtime: 30, device_batch_size: 16}
   predict: {precision: fastest, threads: 1, mem_mb: 10000, runtime: 60, device_batch_size: 64}
   eval_text: {precision: fastest, threads: 1, mem_mb: 3000, runtime: 30, device_batch_size: 10}
   train_classifier: {threads: 1, mem_mb: 1000, runtime: 10}
