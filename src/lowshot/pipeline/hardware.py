@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import cache
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json
@@ -25,6 +26,7 @@ for index in range(int(sys.argv[1])):
 """
 
 
+@cache  # it starts nvidia-smi
 def gpus_here() -> int:
     return sum(gpu.is_real for gpu in pool())
 

@@ -59,7 +59,16 @@ class Outlook:
             return self._costs.estimated(job.stage, job.wildcards, self._card, self._count)
         return self._costs.measured(job.stage, job.wildcards)
 
+    def _fetched_bytes(self, job: PlannedJob) -> int | None:
+        if job.stage == "download":
+            return self._plan.origins.source(*job.wildcards.values()).bytes
+        if job.stage == "fetch_model":
+            manifest = str(job.outputs["record"])
+            return max(each.model_bytes(manifest) for each in self._costs.estimators)
+        return None
+
     def _add(self, row: StageOutlook, job: PlannedJob) -> None:
+        row.bytes += self._fetched_bytes(job) or 0
         if not (timing := self._timing(job)) and self._plan.resources.budget(job.stage):
             self._untimed.add(job.stage)
         if cost := self._costs.of(job.stage, job.wildcards):
@@ -95,18 +104,14 @@ class Outlook:
         ] or None
 
     def _downloads(self) -> Json:
-        """It also adds their sizes to their rows."""
-        plan, sizes, models = self._plan, [], []
-        for job in (job for job in self._jobs if job.runs):
-            if job.stage == "download":
-                sizes.append(plan.origins.source(*job.wildcards.values()).bytes)
-                self.stages[job.stage].bytes = sum(filter(None, sizes))
-            elif job.stage == "fetch_model":
-                folder = plan.job(job.stage, job.wildcards).options["local"]
-                models.append(folder or job.wildcards["name"].replace("--", "/"))
-                manifest = str(job.outputs["record"])
-                size = max(each.model_bytes(manifest) for each in self._costs.estimators)
-                self.stages[job.stage].bytes += size
+        plan, left = self._plan, [job for job in self._jobs if job.runs]
+        sizes = [self._fetched_bytes(job) for job in left if job.stage == "download"]
+        models = [
+            plan.job(job.stage, job.wildcards).options["local"]
+            or job.wildcards["name"].replace("--", "/")
+            for job in left
+            if job.stage == "fetch_model"
+        ]
         return {"files": len(sizes), "of_unknown_size": sizes.count(None), "models": models}
 
     def summary(self) -> Json:
