@@ -34,7 +34,9 @@ def numbers(values: ArrayLike, name: str, low: float, high: float) -> Floats:
 @dataclass(frozen=True)
 class Pilot:
     sizes: Floats  # distinct and ascending
-    scores: Floats  # the mean at each size
+    scores: Floats  # the mean at each size, from 0 to 1 and higher if better
+    # Whether a score is 1 / (1 + loss), of a loss in any unit.
+    is_loss: bool = False
 
     @classmethod
     def of_runs(cls, sizes: ArrayLike, scores: ArrayLike) -> Self:
@@ -54,7 +56,7 @@ class Pilot:
         return cls(distinct, np.bincount(group, scores[order]) / runs)
 
     def first(self, count: int) -> Self:
-        return type(self)(self.sizes[:count], self.scores[:count])
+        return type(self)(self.sizes[:count], self.scores[:count], self.is_loss)
 
     @property
     def doublings(self) -> Floats:
