@@ -335,12 +335,15 @@ samplesize:
 # The target `forecast`: how many labels your own task needs. See docs/your-labels.md.
 forecast:
   # Keys of a dataset: file, text_columns ([text]), label_column (label), columns (for a file with
-  # no header), label, classifier (embeddings; or encoder, or paper), max_tokens (128),
-  # metric (accuracy; or macro_f1), target (a score from 0 to 1), at (sizes to forecast) and
-  # missing_labels (those that mean "not labelled").
+  # no header), label, classifier (embeddings; or tfidf, encoder or paper), max_tokens (128),
+  # metric (accuracy; or macro_f1), target (a score from 0 to 1), at (sizes to forecast),
+  # price (of a label), budget, worth (the most that a point may cost) and missing_labels (those
+  # that mean "not labelled").
   datasets: {}
+  # A fold of cross-validation is this share of the rows. Folds are tested until max_rows are.
   test: {share: 0.2, max_rows: 5000, seed: 0}
-  sizes: {count: 10, smallest: 20} # geometric, up to all the rows outside the test set
+  max_folds: null # how many to test at most
+  sizes: {count: 10, smallest: 20} # geometric, up to all the rows outside a fold
   seeds: [0, 1, 2]
 
   # Each model is a hub name, a name@revision or a folder.

@@ -1,9 +1,11 @@
 # A user's own labels: a classifier at growing sizes, then the forecast beyond them.
 
 labelling = plan.studies["labelling"]
+SEED_AND_FOLD = r"\d+(?:-fold[1-9]\d*)?"
 
 
 include: "labelling/inputs.smk"
+include: "labelling/console.smk"
 
 
 rule prepare_labels:
@@ -62,6 +64,24 @@ rule train_linear:
         SHELL
 
 
+rule train_tfidf:
+    input:
+        texts=rules.prepare_labels.output.texts,
+    output:
+        scores=f"{RUN}/train_tfidf/{{dataset}}/scores.json",
+        record=f"{RUN}/train_tfidf/{{dataset}}/record.json",
+    log:
+        f"{RUN}/logs/train_tfidf/{{dataset}}.log",
+    conda:
+        "../envs/models.yaml"
+    resources:
+        **needs(mem_mb=4000, runtime=120),
+    params:
+        **launcher.params("train_tfidf"),
+    shell:
+        SHELL
+
+
 rule train_encoder:
     input:
         texts=rules.prepare_labels.output.texts,
@@ -71,6 +91,8 @@ rule train_encoder:
         record=f"{RUN}/train_encoder/{{dataset}}/{{step}}/{{seed}}/record.json",
     log:
         f"{RUN}/logs/train_encoder/{{dataset}}/{{step}}/{{seed}}.log",
+    wildcard_constraints:
+        seed=SEED_AND_FOLD,
     conda:
         "../envs/models.yaml"
     threads: compute.train_encoder.threads
@@ -90,6 +112,8 @@ rule train_scratch:
         record=f"{RUN}/train_scratch/{{dataset}}/{{step}}/{{seed}}/record.json",
     log:
         f"{RUN}/logs/train_scratch/{{dataset}}/{{step}}/{{seed}}.log",
+    wildcard_constraints:
+        seed=SEED_AND_FOLD,
     conda:
         "../envs/models.yaml"
     threads: compute.train_scratch.threads
@@ -107,6 +131,8 @@ rule write_forecast:
         scores=lambda w: measured_scores(w.dataset),
     output:
         json=f"{RUN}/forecast/{{dataset}}.json",
+        txt=f"{RUN}/forecast/{{dataset}}.txt",
+        html=f"{RUN}/forecast/{{dataset}}.html",
         csv=f"{RUN}/forecast/{{dataset}}.csv",
         md=f"{RUN}/forecast/{{dataset}}.md",
         tex=f"{RUN}/forecast/{{dataset}}.tex",

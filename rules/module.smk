@@ -49,7 +49,7 @@ def before(method, action):
 
 def after(method, action):
     original = getattr(workflow, method)
-    setattr(workflow, method, lambda: (original(), action()))
+    setattr(workflow, method, lambda *args, **named: (original(*args, **named), action())[0])
 
 
 def without_frames(method, kind):

@@ -2,13 +2,8 @@
 
 
 def measured_scores(dataset):
-    stage = {
-        "embeddings": rules.train_linear,
-        "encoder": rules.train_encoder,
-        "paper": rules.train_scratch,
-    }[labelling.classifier(dataset)]
-    files = expand(stage.output.scores, dataset=dataset, step=labelling.steps, seed=labelling.seeds)
-    return sorted(set(files))
+    stage, jobs = labelling.trainings(dataset)
+    return [getattr(rules, stage).output.scores.format(**wildcards) for wildcards in jobs]
 
 
 def forecasts(_):

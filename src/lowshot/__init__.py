@@ -1,9 +1,11 @@
 """Reproductions of two ACL 2023 papers on learning from little data."""
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lowshot.labelling.notebook import ShownForecast
     from lowshot.metavl.export.trained_model import TrainedModel
 
 __version__ = "0.2.0"
@@ -18,3 +20,44 @@ def load(folder: str | os.PathLike[str], device: str | None = None) -> "TrainedM
         from lowshot.metavl.export.trained_model import TrainedModel
 
         return TrainedModel.load(folder, device)
+
+
+def forecast(
+    sizes: Any,
+    scores: Any = None,
+    *more: Any,
+    metric: str | None = None,
+    chance: float | None = None,
+    test_size: int | None = None,
+) -> "ShownForecast":
+    """Forecast from sizes and their scores, or from what scikit-learn's `learning_curve` returns.
+
+    With no `metric`, the scores must rise within 0 and 1. `chance` is the score of guessing, and
+    `test_size` the number of test examples.
+    """
+    from lowshot.labelling.notebook import forecast_of
+
+    arguments = [sizes] if scores is None else [sizes, scores, *more]
+    return forecast_of(arguments, metric, chance, test_size)
+
+
+def pilot(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    metric: str | None = None,
+    cv: Any = 5,
+    groups: Any = None,
+    sizes: Sequence[int] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> "ShownForecast":
+    """Cross-validate a scikit-learn estimator on growing subsets of X and y, and forecast on.
+
+    The default `metric` is accuracy for a classifier, and R² for any other estimator. `cv`,
+    `groups` and `n_jobs` are as in scikit-learn.
+    """
+    from lowshot.labelling.estimators import measure_pilot
+
+    return measure_pilot(estimator, X, y, metric, cv, groups, sizes, seed, n_jobs)

@@ -1,72 +1,130 @@
 """`lowshot forecast`."""
 
-import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from lowshot.data.tables.numbers import read_counts, read_scores
+from lowshot.core.errors import LowshotError
+from lowshot.data.tables.numbers import read_counts, read_money
 
 
-def _score(option: str, text: str | None) -> float | None:
-    return None if text is None else read_scores([(option, text)])[0]
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def _amounts(**given: str | None) -> dict[str, Any]:
+    read = {name: read_money(f"--{name}", text) for name, text in given.items() if text is not None}
+    if len(signs := {sign for _, sign in read.values() if sign}) > 1:
+        raise LowshotError(
+            f"give all amounts in one currency, and not in {' and '.join(sorted(signs))}."
+        )
+    return {name: amount for name, (amount, _) in read.items()} | {"currency": "".join(signs)}
 
 
 def forecast(
-    file: Annotated[Path, typer.Argument(help="A table of training sizes and scores.")],
+    file: Annotated[Path, typer.Argument(help="Labelled texts, or training sizes with scores.")],
     at: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="N",
-            help="A size to forecast; repeatable. Default: 2, 5 and 10 times the pilot.",
+        _option("N", "A size to forecast; repeatable. Default: 2, 5 and 10 times those in hand."),
+    ] = None,
+    target: Annotated[str | None, _option("T", "A score to reach, such as 0.9 or 90%.")] = None,
+    metric: Annotated[
+        str | None,
+        _option("NAME", "Such as accuracy, macro_f1, error, wer, loss, perplexity or bleu."),
+    ] = None,
+    price: Annotated[str | None, _option("P", "What one more label costs.")] = None,
+    budget: Annotated[str | None, _option("B", "What further labels may cost in all.")] = None,
+    worth: Annotated[str | None, _option("W", "The most that one more point may cost.")] = None,
+    model: Annotated[
+        list[str] | None,
+        _option(
+            "NAME",
+            "For texts; repeatable: embeddings (the default), tfidf, encoder, paper, "
+            "an embedder's name or folder, or encoder:NAME.",
         ),
     ] = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="T", help="A score to reach, such as 0.9 or 90%.")
+    text_column: Annotated[
+        list[str] | None, _option("NAME", "For texts: a column of text; repeatable.")
     ] = None,
-    chance: Annotated[
-        str | None, typer.Option(metavar="C", help="The score of guessing, such as 0.5.")
+    label_column: Annotated[str | None, _option("NAME", "For texts: the column of labels.")] = None,
+    columns: Annotated[
+        str | None, _option("A,B", "For texts with no header: the columns' names, in order.")
     ] = None,
-    size_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column of sizes, if it is not plain.")
+    missing_label: Annotated[
+        list[str] | None, _option("L", 'For texts: a label that means "not labelled"; repeatable.')
     ] = None,
+    size_column: Annotated[str | None, _option("NAME", "For scores: the column of sizes.")] = None,
     score_column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="The column of scores; repeatable, for a curve each."),
+        list[str] | None, _option("NAME", "For scores: their column; repeatable, for a curve each.")
     ] = None,
     curve_column: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A column that tells curves apart; repeatable."),
+        _option("NAME", "For scores: a column that tells curves apart; repeatable."),
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A .png, .pdf or .svg file to draw.")
+    chance: Annotated[
+        str | None, _option("C", "For scores: that of guessing, such as 0.5.")
     ] = None,
+    test_size: Annotated[str | None, _option("N", "For scores: the number of test rows.")] = None,
+    out: Annotated[Path | None, _option("DIR", "A folder for the page forecast.html.")] = None,
+    plot: Annotated[Path | None, _option("PATH", "A .png, .pdf or .svg file to draw.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object a curve.")] = False,
 ) -> None:
-    """Forecast a learning curve from a pilot's scores."""
-    from lowshot.cli.forecast_answer import Answer
-    from lowshot.data.tables.curves import curves_in, read_score_table
-    from lowshot.data.tables.reading import sentences
+    """Say what more labels would give and cost, from labelled texts or from a pilot's scores."""
+    from lowshot.cli import forecast_curves as sources
+    from lowshot.cli import forecast_output as output
+    from lowshot.core.metrics import metric_named
     from lowshot.data.tables.roles import Named
+    from lowshot.data.tables.scores import read_in_units_of
+    from lowshot.labelling.advice.decision import decide, rivals_among
+    from lowshot.labelling.advice.questions import Questions
 
+    # All that can be refused is, before a pilot is measured.
     sizes = [read_counts([("--at", text)])[0] for text in at or []]
-    wanted, guessing = _score("--target", target), _score("--chance", chance)
-    named = Named(size_column, score_column or (), curve_column or ())
-    curves, reading = curves_in(read_score_table(file, named))
-    answers = [Answer(curve, sizes, wanted, guessing) for curve in curves]
-    for line in sorted(line for answer in answers for line in answer.diverged):
-        reading.leave_out("of a run that diverged", line)
-    read = reading.as_json()
+    questions = Questions(sizes, **_amounts(price=price, budget=budget, worth=worth))
+    named = Named(
+        size_column,
+        score_column or (),
+        curve_column or (),
+        metric_named(metric) if metric else None,
+    )
+    names = [name.strip() for name in columns.split(",")] if columns else None
+    options = sources.TextOptions(
+        model or (), text_column or (), label_column, names, missing_label or ()
+    )
+    for_scores = size_column or score_column or curve_column or chance or test_size
     if plot:
-        from lowshot.labelling.report.plot import MAX_PANELS, save_forecasts
+        from lowshot.labelling.report.plot import check_plot_name
 
-        save_forecasts(plot, [answer.panel() for answer in answers[:MAX_PANELS]], wanted, guessing)
-        if len(answers) > MAX_PANELS:
-            typer.echo(f"{plot} shows the first {MAX_PANELS} of {len(answers):,} curves.", err=True)
-    if as_json:
-        found = [answer.as_json() | {"read": read} for answer in answers]
-        typer.echo(json.dumps(found, indent=1, allow_nan=False))
+        check_plot_name(plot)
+    if options != sources.TextOptions() or (
+        not (size_column or score_column) and sources.has_texts(file)
+    ):
+        if for_scores:
+            raise LowshotError(
+                f"{file} is read as labelled texts, which take no option that --help marks "
+                '"For scores". For a table of scores, give --size-column and no option "For texts".'
+            )
+        scored_by = sources.metric_for_texts(named.metric)
+        if target is not None:
+            read_in_units_of("--target", target, metric_named(scored_by), 1)
+        found = sources.from_texts(file, options, scored_by)
     else:
-        parts = [*(answer.as_text() for answer in answers), "\n".join(sentences(read))]
-        typer.echo("\n\n".join(parts))
+        rows = read_counts([("--test-size", test_size)])[0] if test_size else None
+        found = sources.from_scores(file, named, chance, rows)
+
+    decisions = []
+    for rivals in rivals_among(found.curves):
+        fitted = rivals[0].fitted
+        if target is not None:
+            wanted = read_in_units_of(
+                "--target", target, fitted.scale.metric, fitted.score(fitted.in_hand)
+            )
+            questions = replace(questions, target=wanted)
+        decisions.append(decide(rivals, questions))
+    if plot:
+        output.write_plot(plot, decisions)
+    if out:
+        output.write_page(out, file.name, decisions, found.notes)
+    (output.print_json if as_json else output.print_text)(decisions, found)

@@ -1,13 +1,28 @@
-"""Progress as whole lines, which read well in a log file."""
+"""Progress as whole lines, which read well in a log file, or as bars for a person who waits."""
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 __fingerprinted__ = False  # it only reports
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 20
+_BARS = ContextVar[ExitStack | None]("bars", default=None)
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Each Progress made in here also draws a bar, which is cleared at the end."""
+    with ExitStack() as bars:
+        token = _BARS.set(bars)
+        try:
+            yield
+        finally:
+            _BARS.reset(token)
 
 
 class Progress:
@@ -15,11 +30,19 @@ class Progress:
         self._unit, self._total, self._done_at_start = unit, total, done
         self._done = done
         self._started = self._last_line = time.monotonic()
+        self._bar = None
+        if bars := _BARS.get():
+            from tqdm.std import tqdm
+
+            bar = tqdm(desc=unit, total=total, initial=done, leave=False, unit="", disable=None)
+            self._bar = bars.enter_context(bar)
 
     def update(self, done: int, detail: str = "") -> float | None:
         """The rate a second, if a line was due."""
         now = time.monotonic()
         just_finished = done == self._total != self._done
+        if self._bar is not None:
+            self._bar.update(done - self._done)
         self._done = done
         if now - self._last_line < _SECONDS_BETWEEN_LINES and not just_finished:
             return None

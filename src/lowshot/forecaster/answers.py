@@ -1,20 +1,26 @@
-"""The questions that a forecast answers."""
+"""The questions that a forecast answers, in the user's own metric."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lowshot.core.metrics import SCORE, ForecastError, Metric, metric_named
 from lowshot.forecaster.backtest import Backtest, backtest
 from lowshot.forecaster.cautions import cautions
+from lowshot.forecaster.diverged import Outlier, outliers
 from lowshot.forecaster.fan import HIGH, LOW, MEDIAN, Fan
 from lowshot.forecaster.model import Model, read_model
-from lowshot.forecaster.pilot import MAX_SIZE, Floats, ForecastError, Pilot, numbers
+from lowshot.forecaster.pilot import MAX_SIZE, Floats, Pilot, means_by_size, numbers
+from lowshot.forecaster.scale import Scale
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_OUTLIERS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -26,31 +32,96 @@ class SizeNeeded:
     high: int | None
 
 
-def _number(value: float, name: str, low: float, high: float) -> float:
+def one_number(value: float, name: str, low: float, high: float) -> float:
     if len(found := numbers(value, name, low, high)) != 1:
         raise ForecastError(f"give one {name} at a time.")
     return float(found[0])
 
 
-def _score(value: float, name: str) -> float:
-    return _number(value, name, 0, 1)
-
-
+@dataclass(repr=False, eq=False)
 class Forecast:
-    def __init__(
-        self,
-        pilot: Pilot,
+    """`pilot` and `chance` are in shares. All that it is asked and answers is in its metric."""
+
+    pilot: Pilot
+    chance: float | None = None
+    model: Model = field(default_factory=read_model)
+    scale: Scale = field(default_factory=Scale)
+    # How many independent rows would have the test set's luck. None if that is unknown.
+    test_rows: float | None = None
+    in_hand: int = 0  # the labels that there are, if more than the pilot's largest size
+    diverged: Sequence[int] = ()  # the places of the runs that were left out
+    remarks: Sequence[str] = ()  # warnings about how the pilot was measured
+
+    def __post_init__(self) -> None:
+        self.in_hand = max(self.in_hand, round(self.pilot.sizes[-1]))
+        self.own_fan = Fan.around(self.pilot, self.model(self.pilot), self.chance)
+        self.fan = self.own_fan.with_luck(self.test_rows)
+
+    @classmethod
+    def of_runs(
+        cls,
+        sizes: ArrayLike,
+        scores: ArrayLike,
+        metric: Metric | str | None = None,
+        *,
         chance: float | None = None,
-        model: Model | None = None,
-    ) -> None:
-        self.pilot, self.chance, self._model = pilot, chance, model or read_model()
-        self._fan = Fan.around(pilot, self._model(pilot), chance)
+        test_size: float | None = None,
+        counted: str = "labels",
+        in_hand: int = 0,
+        lines: Sequence[int] = (),
+    ) -> Self:
+        """A `Metric` is already in the scores' units. `lines` are the runs' own, in a file."""
+        sizes = numbers(sizes, "size", 1, MAX_SIZE)
+        if isinstance(metric, str):
+            metric = metric_named(metric).suiting(
+                numbers(scores, "score", -np.inf, np.inf).tolist()
+            )
+        metric = metric or SCORE
+        scores = numbers(scores, "score", *metric.bounds)
+        means_by_size(sizes, scores)  # for its checks
+        scale = Scale.around(metric, sizes, scores, counted)
+        odd = [*outliers(sizes.tolist(), scale.to_shares(scores).tolist())]
+        diverged = [each.run for each in odd if each.diverged]
+        distinct, means = means_by_size(np.delete(sizes, diverged), np.delete(scores, diverged))
+        pilot = Pilot(distinct, scale.to_shares(means).clip(0, 1), not metric.is_bounded)
+
+        def remark(each: Outlier) -> str:
+            run = f"on line {lines[each.run]}" if lines else f"at index {each.run}"
+            cure = (
+                "It has diverged, and is left out" if each.diverged else "If it failed, delete it"
+            )
+            return (
+                f"The run {run} scores {scale.show(scores[each.run])} with {sizes[each.run]:,.0f} "
+                f"{counted}, where about {scale.show_share(each.usual)} is usual. {cure}."
+            )
+
+        remarks = [*map(remark, odd[:_OUTLIERS_NAMED])]
+        if chance is not None:
+            chance = float(scale.to_shares(one_number(chance, "chance score", *metric.bounds)))
+        if test_size is not None:
+            test_size = one_number(test_size, "test size", 1, MAX_SIZE)
+            if not metric.counts_rows:
+                test_size = None
+                remarks.append(
+                    f"The interval leaves out the test set's luck, which for {metric.title} does "
+                    "not follow from its size."
+                )
+        return cls(pilot, chance, read_model(), scale, test_size, in_hand, diverged, remarks)
+
+    def _share(self, target: float) -> float:
+        return float(self.scale.to_shares(one_number(target, "target", *self.scale.metric.bounds)))
 
     def columns(self, sizes: ArrayLike) -> dict[str, Floats]:
         """What `at` gives, without the time that pandas takes to load."""
         checked = numbers(sizes, "size", 1, MAX_SIZE)
-        levels = {"score": MEDIAN, "low": LOW, "high": HIGH}
-        return {"size": checked} | {name: self._fan.row(at, checked) for name, at in levels.items()}
+        low, high = (LOW, HIGH)[:: self.scale.direction]
+        levels = {"score": MEDIAN, "low": low, "high": high}
+        return {"size": checked} | {
+            name: self.scale.to_values(self.fan.row(at, checked)) for name, at in levels.items()
+        }
+
+    def score(self, size: float) -> float:
+        return float(self.scale.to_values(self.fan.row(MEDIAN, np.array([float(size)]))[0]))
 
     def at(self, sizes: ArrayLike) -> "pd.DataFrame":
         """A row for each size: `size`, the median `score`, and its 90% interval `low`, `high`."""
@@ -60,34 +131,39 @@ class Forecast:
         return table if (table["size"] % 1).any() else table.astype({"size": "int64"})
 
     def size_for(self, target: float) -> SizeNeeded:
-        """The number of labels in all that reaches the score `target`."""
-        target = _score(target, "target")
-        return SizeNeeded(*(self._fan.first_size(level, target) for level in (MEDIAN, HIGH, LOW)))
+        """The number of labels in all that gives the score `target`, or a better one."""
+        share = self._share(target)
+        return SizeNeeded(*(self.fan.first_size(level, share) for level in (MEDIAN, HIGH, LOW)))
 
     def probability(self, target: float, size: float) -> float:
-        """Of a score of at least `target` with `size` labels in all."""
-        checked = _number(size, "size", 1, MAX_SIZE)
-        return self._fan.probability(_score(target, "target"), checked)
+        """Of the score `target`, or a better one, with `size` labels in all."""
+        return self.fan.probability(self._share(target), one_number(size, "size", 1, MAX_SIZE))
 
     def gain(self, more: float = 1_000) -> float:
-        """The rise in score from `more` labels beyond the pilot's largest size."""
-        added = _number(more, "number of further labels", 0, MAX_SIZE)
-        now, then = self._fan.row(MEDIAN, self.pilot.sizes[-1] + np.array([0, added]))
-        return float(then - now)
+        """How much the score improves with `more` labels than are in hand."""
+        added = one_number(more, "number of further labels", 0, MAX_SIZE)
+        return abs(self.score(self.in_hand + added) - self.score(self.in_hand))
 
     @cached_property
     def backtest(self) -> Backtest | None:
-        return backtest(self.pilot, self._model)
+        return backtest(self.pilot, self.model, self.scale)
 
     @cached_property
     def warnings(self) -> list[str]:
-        return cautions(self.pilot, self.chance, self.backtest)
+        return [*self.remarks, *cautions(self.pilot, self.chance, self.backtest, self.scale)]
 
 
-def forecast(sizes: ArrayLike, scores: ArrayLike, *, chance: float | None = None) -> Forecast:
-    """Forecast from a pilot's scores, each from 0 to 1. A size may repeat, one entry a seed.
+def forecast(
+    sizes: ArrayLike,
+    scores: ArrayLike,
+    *,
+    metric: str | None = None,
+    chance: float | None = None,
+    test_size: int | None = None,
+) -> Forecast:
+    """Forecast from a pilot's scores. A size may repeat, one entry a seed.
 
-    `chance` is the score of guessing. With it, a pilot that has learnt nothing yet is recognised.
+    With no `metric`, the scores are from 0 to 1 and higher is better. `chance` is the score of
+    guessing, and `test_size` the number of test examples.
     """
-    pilot = Pilot.of_runs(sizes, scores)
-    return Forecast(pilot, None if chance is None else _score(chance, "chance score"))
+    return Forecast.of_runs(sizes, scores, metric, chance=chance, test_size=test_size)

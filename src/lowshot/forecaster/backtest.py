@@ -7,13 +7,17 @@ import numpy as np
 from lowshot.forecaster.fan import HIGH, LOW, MEDIAN, Fan
 from lowshot.forecaster.model import Model
 from lowshot.forecaster.pilot import Pilot
+from lowshot.forecaster.scale import Scale
 
 _HORIZON = 4
 _PREFERRED_SIZES = 3
 
 
 class Backtest(TypedDict):
-    """The pilot's larger sizes, forecast from its smaller ones. Errors are mean absolute."""
+    """The pilot's larger sizes, forecast from its smaller ones.
+
+    Errors are mean absolute, in the metric's units.
+    """
 
     fitted_up_to: float
     held_out: int  # sizes
@@ -22,7 +26,7 @@ class Backtest(TypedDict):
     coverage: float  # the share of held-out scores inside the 90% interval
 
 
-def backtest(pilot: Pilot, model: Model) -> Backtest | None:
+def backtest(pilot: Pilot, model: Model, scale: Scale) -> Backtest | None:
     """None for a pilot of two sizes, which has none to spare."""
     if len(pilot.sizes) < 3:
         return None
@@ -31,10 +35,11 @@ def backtest(pilot: Pilot, model: Model) -> Backtest | None:
     start = pilot.first(count)
     fan = Fan.around(start, model(start))
     sizes, scores = pilot.sizes[count:], pilot.scores[count:]
+    values = scale.to_values
     return Backtest(
         fitted_up_to=float(start.sizes[-1]),
         held_out=len(sizes),
-        error=float(np.abs(fan.row(MEDIAN, sizes) - scores).mean()),
-        last_value_error=float(np.abs(start.scores[-1] - scores).mean()),
+        error=float(np.abs(values(fan.row(MEDIAN, sizes)) - values(scores)).mean()),
+        last_value_error=float(np.abs(values(start.scores[-1]) - values(scores)).mean()),
         coverage=float(np.mean((fan.row(LOW, sizes) <= scores) & (scores <= fan.row(HIGH, sizes)))),
     )

@@ -6,22 +6,23 @@ import numpy as np
 
 from lowshot.forecaster.backtest import Backtest
 from lowshot.forecaster.pilot import Pilot
+from lowshot.forecaster.scale import Scale
 
 _ENOUGH_SIZES = 5
 _ENOUGH_SPAN = 4
 _ENOUGH_EXAMPLES = 50
 _WIDE_GAP = 20  # the factor between neighbouring sizes
-# Differences in score, on a scale of 0 to 1.
+_ERRORS_LEFT = 0.7  # of the early ones, in a nearly perfect pilot that still improves
+# Differences in shares.
 _LEAST_CHANGE = 0.01
 _NEAR_CHANCE = 0.02
 _LEARNT = 0.15
 _MUCH_NOISE = 0.03
-_LARGE_MISS = 0.05
 _HUGE_MISS = 0.1
 _CEILING = 0.99
 
 
-def _length(pilot: Pilot) -> Iterator[str]:
+def _length(pilot: Pilot, counted: str) -> Iterator[str]:
     count, smallest, largest = len(pilot.sizes), pilot.sizes[0], pilot.sizes[-1]
     if count < _ENOUGH_SIZES or largest < max(_ENOUGH_SPAN * smallest, _ENOUGH_EXAMPLES):
         yield (
@@ -33,8 +34,8 @@ def _length(pilot: Pilot) -> Iterator[str]:
     before, after = pilot.sizes[at : at + 2]
     if after > _WIDE_GAP * before:
         yield (
-            f"Nothing was measured between {before:,.0f} and {after:,.0f} labels. Scores there are "
-            "interpolated, and less sure than their interval says. Measure sizes in between."
+            f"Nothing was measured between {before:,.0f} and {after:,.0f} {counted}. Scores there "
+            "are interpolated, and less sure than their interval says. Measure sizes in between."
         )
 
 
@@ -54,59 +55,71 @@ def at_chance(pilot: Pilot, chance: float | None) -> bool:
     return _recent(pilot) <= chance + max(_NEAR_CHANCE, _margin(pilot))
 
 
-def _shape(pilot: Pilot, chance: float | None) -> Iterator[str]:
+def _shape(pilot: Pilot, chance: float | None, scale: Scale) -> Iterator[str]:
     scores, recent, margin = pilot.scores, _recent(pilot), _margin(pilot)
-    early = scores[: max(1, len(scores) // 3)].mean()
-    if at_chance(pilot, chance):
+    early, title = scores[: max(1, len(scores) // 3)].mean(), scale.metric.title
+    if chance is not None and at_chance(pilot, chance):
         yield (
-            f"The pilot is still at chance ({recent:.1%}, against {chance:.1%} for guessing), so "
-            "it cannot show when learning will start. Measure larger sizes."
+            f"The pilot is still at chance ({scale.show_share(recent)}, against "
+            f"{scale.show_share(chance)} for guessing), so it cannot show when learning will "
+            "start. Measure larger sizes."
         )
     elif recent < early - margin or recent < scores.max() - 3 * margin:
+        worsens, worsening = ("rises", "rising") if scale.metric.falls else ("falls", "falling")
         yield (
-            "The pilot's score falls with size, and the forecast assumes that it stops falling. "
-            "Check the training runs and the labels."
+            f"The pilot's {title} {worsens} with size, and the forecast assumes that it stops "
+            f"{worsening}. Check the metric, the training runs and the labels."
         )
+    elif 1 - recent < _ERRORS_LEFT * (1 - early) and scores[-1] < 1:
+        return
     elif early >= _CEILING:
         yield (
-            f"The pilot starts at {scores[0]:.1%}, so it cannot show what labels add. Check that "
-            "the test examples are new to the model, or test on harder ones."
+            f"The pilot starts at {scale.show_share(scores[0])}, so it cannot show what labels "
+            "add. Check that the test examples are new to the model, or test on harder ones."
         )
     elif recent < early + margin:
         either = "is still at chance, or has" if chance is None else "has"
         yield f"The pilot is flat: the model {either} stopped improving. Measure larger sizes."
 
 
-def _roughness(pilot: Pilot) -> Iterator[str]:
+def _roughness(pilot: Pilot, scale: Scale) -> Iterator[str]:
     if len(pilot.sizes) < _ENOUGH_SIZES or pilot.noise <= _MUCH_NOISE:
         return
     steps = np.diff(pilot.scores)
     # Noise goes both ways.
     if -steps.min() > pilot.noise / 3:
+        noise = scale.change_at(min(_recent(pilot), 1 - pilot.noise), pilot.noise)
         yield (
-            f"The scores are noisy, by about {100 * pilot.noise:.0f} points. "
+            f"The scores are noisy, by about {scale.show_change(noise)}. "
             "Add seeds, or test on more examples."
         )
     else:
         at = int(np.argmax(steps))
+        jump = scale.show_change(scale.change_at(pilot.scores[at], steps[at]))
         yield (
-            f"The score jumps by {100 * steps[at]:.0f} points between {pilot.sizes[at]:,.0f} and "
-            f"{pilot.sizes[at + 1]:,.0f} labels, which widens the interval. Measure more sizes "
-            "after the jump."
+            f"The {scale.metric.title} jumps by {jump} between {pilot.sizes[at]:,.0f} and "
+            f"{pilot.sizes[at + 1]:,.0f} {scale.counted}, which widens the interval. Measure more "
+            "sizes after the jump."
         )
 
 
-def _miss(backtest: Backtest) -> Iterator[str]:
-    error = backtest["error"]
-    lost = error > backtest["last_value_error"]
-    if error > (_LARGE_MISS if lost else _HUGE_MISS):
-        worse = ", more than repeating the last value did" if lost else ""
+def _miss(backtest: Backtest, scale: Scale) -> Iterator[str]:
+    error, stale = backtest["error"], backtest["last_value_error"]
+    lost = error > stale and scale.number(error) != scale.number(stale)
+    if lost or error > scale.change_at(0.5, _HUGE_MISS):
+        worse = f", more than repeating the last value did ({scale.number(stale)})" if lost else ""
         yield (
-            f"The backtest missed by {100 * error:.1f} points{worse}. Go by the interval, not by "
-            "the single figure."
+            f"The backtest missed by {scale.show_change(error)}{worse}. Go by the interval, not "
+            "by the single figure."
         )
 
 
-def cautions(pilot: Pilot, chance: float | None, backtest: Backtest | None) -> list[str]:
-    missed = _miss(backtest) if backtest else ()
-    return [*_length(pilot), *_shape(pilot, chance), *_roughness(pilot), *missed]
+def cautions(
+    pilot: Pilot, chance: float | None, backtest: Backtest | None, scale: Scale
+) -> list[str]:
+    return [
+        *_length(pilot, scale.counted),
+        *_shape(pilot, chance, scale),
+        *_roughness(pilot, scale),
+        *(_miss(backtest, scale) if backtest else ()),
+    ]

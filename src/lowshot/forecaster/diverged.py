@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median_high, median_low
 from typing import NamedTuple
 
-# Differences in score, on a scale of 0 to 1.
+# Differences in shares.
 _BELOW_ITS_PEERS, _BELOW_A_SMALLER_SIZE = 0.15, 0.1
 _SPREADS = 6  # times the median distance between a size's runs and their median
 
@@ -18,8 +18,8 @@ class Outlier(NamedTuple):
     diverged: bool
 
 
-def outliers(sizes: Sequence[int], scores: Sequence[float]) -> Iterator[Outlier]:
-    runs: dict[int, list[int]] = defaultdict(list)
+def outliers(sizes: Sequence[float], scores: Sequence[float]) -> Iterator[Outlier]:
+    runs: dict[float, list[int]] = defaultdict(list)
     for run, size in enumerate(sizes):
         runs[size].append(run)
     groups = [runs[size] for size in sorted(runs)]

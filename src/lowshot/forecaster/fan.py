@@ -35,6 +35,17 @@ def _at_one_example(pilot: Pilot, first: Floats, chance: float | None) -> Floats
     return np.asarray(floor + (first - floor) * LEVELS) if pilot.sizes[0] > 1 else first
 
 
+def luck(shares: Floats, rows: float, level: int | slice = slice(None)) -> Floats:
+    """How far a level's true share is from one seen on so many rows, by Wilson's interval."""
+    z = _NORMAL_SCORES[level, None]
+    spread = np.sqrt(shares * (1 - shares) / rows + (z / rows) ** 2 / 4)
+    return np.asarray((shares + z**2 / (2 * rows) + z * spread) / (1 + z**2 / rows) - shares)
+
+
+def _rising(table: Floats) -> Floats:
+    return np.minimum.accumulate(np.sort(table, axis=0)[:, ::-1], axis=1)[:, ::-1]
+
+
 @dataclass(frozen=True)
 class Fan:
     log_sizes: Floats  # (columns,), ascending
@@ -45,10 +56,19 @@ class Fan:
         """Joins the pilot to `ahead`, the quantiles at `AHEAD`."""
         within = _within(pilot)[:, :-1]
         table = np.column_stack([_at_one_example(pilot, within[:, 0], chance), within, ahead])
-        table = np.minimum.accumulate(np.sort(table, axis=0)[:, ::-1], axis=1)[:, ::-1]
+        table = _rising(table)
         known = np.log2(pilot.sizes)
         table[: MEDIAN + 1] = table[: MEDIAN + 1].clip(0, max(pilot.scores.max(), _NEARLY_PERFECT))
         return cls(np.concatenate([[0], known[:-1], known[-1] + AHEAD]), table.clip(0, 1))
+
+    def with_luck(self, test_rows: float | None) -> Self:
+        """All sizes share a test set, whose luck shifts the whole curve. The median stays."""
+        if test_rows is None:
+            return self
+        median = self.quantiles[MEDIAN]
+        apart = np.hypot(self.quantiles - median, luck(median, test_rows))
+        table = median + np.sign(_NORMAL_SCORES)[:, None] * apart
+        return type(self)(self.log_sizes, _rising(table.clip(0, 1)))
 
     def row(self, level: int, sizes: Floats) -> Floats:
         return np.asarray(np.interp(np.log2(sizes), self.log_sizes, self.quantiles[level]))
@@ -67,10 +87,14 @@ class Fan:
             short, enough = (short, middle) if reaches(middle) else (middle, enough)
         return enough
 
+    def distribution(self, size: float) -> tuple[Floats, Floats]:
+        """Scores from 0 to 1, and the probability of one below each."""
+        inner = [self.row(level, np.array([size]))[0] for level in range(len(LEVELS))]
+        return np.array([0, *inner, 1]), np.array([0, *LEVELS, 1])
+
     def probability(self, target: float, size: float) -> float:
         """That the score at `size` is at least `target`."""
-        inner = [self.row(level, np.array([size]))[0] for level in range(len(LEVELS))]
-        scores, levels = np.array([0, *inner, 1]), np.array([0, *LEVELS, 1])
+        scores, levels = self.distribution(size)
         above = int(np.searchsorted(scores, target))
         if above == 0:
             return 1.0

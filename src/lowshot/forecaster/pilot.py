@@ -6,15 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lowshot.core.errors import LowshotError
+from lowshot.core.metrics import ForecastError
 
 Floats = NDArray[np.float64]
 
 MAX_SIZE = 1e15
-
-
-class ForecastError(LowshotError, ValueError):
-    """An argument from which no forecast can be made."""
 
 
 def numbers(values: ArrayLike, name: str, low: float, high: float) -> Floats:
@@ -25,10 +21,27 @@ def numbers(values: ArrayLike, name: str, low: float, high: float) -> Floats:
         raise ForecastError(f"each {name} must be a number ({error}).") from error
     if vector.ndim != 1:
         raise ForecastError(f"give each {name} as one number, in a flat list.")
-    outside = vector[~((low <= vector) & (vector <= high))]
+    outside = vector[~((low <= vector) & (vector <= high) & np.isfinite(vector))]
     if outside.size:
-        raise ForecastError(f"a {name} must be from {low:g} to {high:g}, not {outside[0]:g}.")
+        raise ForecastError(f"each {name} must be from {low:g} to {high:g}, not {outside[0]:g}.")
     return vector
+
+
+def means_by_size(sizes: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """The distinct sizes, ascending, and the mean score at each."""
+    if len(sizes) != len(scores):
+        raise ForecastError(
+            f"there are {len(sizes)} sizes and {len(scores)} scores. Give one size a score."
+        )
+    # Sorted, so that the order of the runs cannot change a mean's last digit.
+    order = np.lexsort((scores, sizes))
+    distinct, group, runs = np.unique(sizes[order], return_inverse=True, return_counts=True)
+    if len(distinct) < 2:
+        raise ForecastError(
+            f"the pilot is too short: it has {len(distinct)} distinct size(s), and a forecast "
+            "needs 2. Measure 5 or more, each about twice the one before."
+        )
+    return distinct, np.bincount(group, scores[order]) / runs
 
 
 @dataclass(frozen=True)
@@ -37,23 +50,6 @@ class Pilot:
     scores: Floats  # the mean at each size, from 0 to 1 and higher if better
     # Whether a score is 1 / (1 + loss), of a loss in any unit.
     is_loss: bool = False
-
-    @classmethod
-    def of_runs(cls, sizes: ArrayLike, scores: ArrayLike) -> Self:
-        sizes, scores = numbers(sizes, "size", 1, MAX_SIZE), numbers(scores, "score", 0, 1)
-        if len(sizes) != len(scores):
-            raise ForecastError(
-                f"there are {len(sizes)} sizes and {len(scores)} scores. Give one size a score."
-            )
-        # Sorted, so that the order of the runs cannot change a mean's last digit.
-        order = np.lexsort((scores, sizes))
-        distinct, group, runs = np.unique(sizes[order], return_inverse=True, return_counts=True)
-        if len(distinct) < 2:
-            raise ForecastError(
-                f"the pilot is too short: it has {len(distinct)} distinct size(s), and a forecast "
-                "needs 2. Measure 5 or more, each about twice the one before."
-            )
-        return cls(distinct, np.bincount(group, scores[order]) / runs)
 
     def first(self, count: int) -> Self:
         return type(self)(self.sizes[:count], self.scores[:count], self.is_loss)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from lowshot.core.settings import Seed, Settings, Share
 from lowshot.labelling.settings import (
@@ -15,11 +15,13 @@ from lowshot.labelling.settings import (
 )
 from lowshot.pipeline.entries import Choices, OptionalEntries, Text
 
+Classifier = Literal["embeddings", "encoder", "paper", "tfidf"]
+
 
 class LabelsEntry(LabelColumns, ForecastQuestions):
     file: Text
     label: Text | None = None
-    classifier: Literal["embeddings", "encoder", "paper"] = "embeddings"
+    classifier: Classifier = "embeddings"
     max_tokens: Annotated[int, Field(ge=3)] = 128
 
 
@@ -38,6 +40,7 @@ class PaperPilot(Settings):
 class LabellingConfig(Settings):
     datasets: OptionalEntries[LabelsEntry]
     test: TestSplit
+    max_folds: PositiveInt | None
     sizes: Sizes
     seeds: Choices[Seed]
     embeddings: EmbeddingsPilot

@@ -1,6 +1,8 @@
 """The study of a user's own labels, and the jobs of its target `forecast`."""
 
+import math
 from collections.abc import Collection, Mapping
+from itertools import product
 from typing import ClassVar
 
 from lowshot.core.errors import LowshotError
@@ -8,6 +10,7 @@ from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob
 from lowshot.forecaster.model import LEARNT
 from lowshot.labelling.config import LabellingConfig
+from lowshot.labelling.report import TEMPLATES
 from lowshot.labelling.settings import FineTuning, ForecastQuestions, LabelColumns, Linear
 from lowshot.pipeline.entries import narrowed, plain
 from lowshot.pipeline.settings import Budget, ClassifierBudget
@@ -21,6 +24,14 @@ forecast:
   datasets:
     tickets: {file: tickets.csv, text_columns: [text], label_column: label}"""
 
+_STAGES = {
+    "tfidf": "train_tfidf",
+    "embeddings": "train_linear",
+    "encoder": "train_encoder",
+    "paper": "train_scratch",
+}
+_FOLD = "-fold"  # in the wildcard `seed`, between the seed and the number of a further fold
+
 
 class Labelling(Study[LabellingConfig]):
     name, key, section = "labelling", "forecast", LabellingConfig
@@ -33,7 +44,21 @@ class Labelling(Study[LabellingConfig]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.steps, self.seeds = range(1, self.config.sizes.count + 1), self.config.seeds
+        test, count = self.config.test, math.ceil(round(1 / self.config.test.share, 6))
+        tested = min(count, self.config.max_folds or count)
+        self._folds = {"count": count, "max_tested": tested, "max_rows": test.max_rows}
+
+    def trainings(self, dataset: str) -> tuple[str, list[dict[str, str]]]:
+        """The classifier's stage, and its jobs' wildcards.
+
+        A network is costly, so its further folds have only the first seed.
+        """
+        stage, seeds = _STAGES[self.classifier(dataset)], self.config.seeds
+        if stage not in self.budgets:
+            return stage, [{"dataset": dataset}]
+        folds = (f"{seeds[0]}{_FOLD}{fold}" for fold in range(1, self._folds["max_tested"]))
+        wanted = product(range(1, self.config.sizes.count + 1), [*seeds, *folds])
+        return stage, [{"dataset": dataset, "step": str(n), "seed": str(s)} for n, s in wanted]
 
     def checked_datasets(self) -> list[str]:
         """The datasets, once their files and models are found."""
@@ -48,18 +73,18 @@ class Labelling(Study[LabellingConfig]):
         return {"dataset": self.checked_datasets()}
 
     def manifests(self) -> list[str]:
-        return [self.model(name) for name in self.config.datasets if self._model_name(name)]
+        return [self.model(name) for name in self.config.datasets if self.model_name(name)]
 
     def classifier(self, dataset: str) -> str:
         return self.config.datasets[dataset].classifier
 
-    def _model_name(self, dataset: str) -> str | None:
+    def model_name(self, dataset: str) -> str | None:
         models = {"embeddings": self.config.embeddings.model, "encoder": self.config.encoder.model}
         return models.get(self.classifier(dataset))
 
     def model(self, dataset: str) -> str:
         # An encoder needs the same files as an embedder, so a model that is both is fetched once.
-        return self.workspace.pretrained.manifest("embedder", str(self._model_name(dataset)))
+        return self.workspace.pretrained.manifest("embedder", str(self.model_name(dataset)))
 
     @stage(protected=True)
     def prepare_labels(self, dataset: str) -> PlannedJob:
@@ -75,18 +100,27 @@ class Labelling(Study[LabellingConfig]):
     def embed_texts(self, dataset: str) -> PlannedJob:
         return PlannedJob({"max_tokens": self.config.datasets[dataset].max_tokens})
 
+    def _all_sizes(self) -> Json:
+        return {"sizes": plain(self.config.sizes), "seeds": self.config.seeds, "folds": self._folds}
+
+    @stage()
+    def train_tfidf(self, dataset: str) -> PlannedJob:
+        return PlannedJob(self._all_sizes())
+
     @stage(protected=True)
     def train_linear(self, dataset: str) -> PlannedJob:
-        linear = plain(narrowed(self.config.embeddings, Linear))
-        return PlannedJob(linear | {"sizes": plain(self.config.sizes), "seeds": self.seeds})
+        return PlannedJob(plain(narrowed(self.config.embeddings, Linear)) | self._all_sizes())
 
     def _one_size(self, dataset: str, step: str, seed: str) -> Json:
+        seed, _, fold = seed.partition(_FOLD)
+        # A fold is the same however many follow it.
+        folds = self._folds | {"max_tested": self._folds["count"]}
         return {
             "sizes": plain(self.config.sizes),
             "step": int(step),
             "seed": int(seed),
             "max_tokens": self.config.datasets[dataset].max_tokens,
-        }
+        } | ({"fold": int(fold), "folds": folds} if fold else {})
 
     @stage(protected=True)
     def train_encoder(self, dataset: str, step: str, seed: str) -> PlannedJob:
@@ -108,7 +142,7 @@ class Labelling(Study[LabellingConfig]):
             "dataset": dataset,
             "label": entry.label or dataset,
             "classifier": entry.classifier,
-            "model": self._model_name(dataset),
+            "model": self.model_name(dataset),
         }
         settings = {"about": about, "questions": plain(narrowed(entry, ForecastQuestions))}
-        return PlannedJob(settings, sources=[LEARNT])
+        return PlannedJob(settings, sources=[LEARNT, *sorted(TEMPLATES.glob("*.html"))])

@@ -30,7 +30,7 @@ _WORD = re.compile(
 _ASCII_WORD = re.compile(r"\w+")
 
 
-def _words(text: str) -> set[str]:
+def words_of(text: str) -> set[str]:
     if text.isascii():
         return {*_ASCII_WORD.findall(text.lower())} or {text}
     found = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
@@ -44,7 +44,7 @@ def _sketches(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.uint
     keys, brief = np.zeros((_BANDS, len(texts)), np.uint32), np.empty((len(texts), count), np.uint8)
     for start in range(0, len(texts), _AT_ONCE):
         part = slice(start, start + _AT_ONCE)
-        each = [_words(text) for text in texts[part]]
+        each = [words_of(text) for text in texts[part]]
         words = np.fromiter((crc32(word.encode()) for found in each for word in found), np.uint64)
         words = (words * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(16)  # CRC alone is linear
         firsts = np.cumsum([0, *map(len, each[:-1])])
@@ -80,7 +80,7 @@ def near_duplicate_groups(texts: Sequence[str]) -> list[int]:
 
     @lru_cache(maxsize=_AT_ONCE)
     def words(at: int) -> set[str]:
-        return _words(texts[at])
+        return words_of(texts[at])
 
     keys, brief = _sketches(texts)
     for key in keys:

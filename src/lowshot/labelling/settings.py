@@ -36,11 +36,27 @@ class Sizes(Settings):
     smallest: Annotated[int, Field(ge=2)]
 
 
+class Folds(Settings):
+    """Of cross-validation. The first fold is the test split, and the others divide the pool."""
+
+    count: Annotated[int, Field(ge=2)]
+    max_tested: PositiveInt  # folds
+    max_rows: PositiveInt  # no further fold is tested once this many rows are
+
+
 class OneSize(Settings):
     sizes: Sizes
     step: PositiveInt  # which of the sizes, from 1
     seed: Seed
     max_tokens: PositiveInt
+    fold: int = added_setting(0)
+    folds: Folds | None = added_setting(None)  # which the first fold does not depend on
+
+
+class AllSizes(Settings):
+    sizes: Sizes
+    seeds: list[Seed]
+    folds: Folds
 
 
 class Linear(Settings):
@@ -48,9 +64,8 @@ class Linear(Settings):
     balance_classes: bool
 
 
-class LinearJob(Linear):
-    sizes: Sizes
-    seeds: list[Seed]
+class LinearJob(Linear, AllSizes):
+    pass
 
 
 class FineTuning(Settings):
@@ -72,3 +87,12 @@ class ForecastQuestions(Settings):
     metric: Literal["accuracy", "macro_f1"] = "accuracy"
     target: Share | None = None
     at: list[Annotated[int, Field(ge=1, le=10**12)]] = Field(default=[])
+    price: PositiveFloat | None = None
+    budget: PositiveFloat | None = None
+    worth: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _money_needs_a_price(self) -> Self:
+        if (self.budget or self.worth) and not self.price:
+            raise ValueError("budget and worth need the price of one label too")
+        return self

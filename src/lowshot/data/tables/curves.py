@@ -4,30 +4,28 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import pairwise
-from math import log
 from pathlib import Path
-from statistics import correlation, fmean
 from typing import NamedTuple
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.metrics import Metric
 from lowshot.data.folder import Member
 from lowshot.data.tables.columns import Row, Survey
 from lowshot.data.tables.headers import NOTES, are_seeds, header
 from lowshot.data.tables.numbers import (
+    as_count,
     as_number,
     decimal_mark,
     read_counts,
-    read_scores,
     without_spread,
 )
 from lowshot.data.tables.reader import read_rows
 from lowshot.data.tables.reading import Reading, quoted
 from lowshot.data.tables.roles import Columns, Named, find_scores_header, sizes_across
 from lowshot.data.tables.runs import Run, Selection
+from lowshot.data.tables.scores import metrics_of, read_in_units
 
 MAX_RUNS, MAX_CURVES = 1_000_000, 20_000
-_LOSSES_UP_TO = 10
 
 
 class Curve(NamedTuple):
@@ -35,6 +33,10 @@ class Curve(NamedTuple):
     sizes: list[int]
     scores: list[float]
     lines: list[int]
+    metric: Metric  # in the units of `scores`
+    task: str  # the part of its name that says what it was tested on
+    test_size: int | None
+    counted: str  # what a size counts
 
 
 class ScoreTable(NamedTuple):
@@ -95,58 +97,6 @@ def _check_thousands(table: Columns, lines: Sequence[int], size: int) -> None:
             )
 
 
-def _falls(sizes: Sequence[int], values: Sequence[float]) -> bool:
-    """From the start and throughout, unlike a noisy pilot or one that collapses late."""
-    runs = defaultdict(list)
-    for size, value in zip(sizes, values, strict=True):
-        runs[size].append(value)
-    means = [fmean(runs[size]) for size in sorted(runs)]
-    if len(means) > 3 and all(a > b for a, b in pairwise(means)):
-        return True
-    if means[-1] >= 0.95 * means[0] or means.index(max(means)) > len(means) // 3:
-        return False
-    return len(means) > 1 and correlation([*map(log, sorted(runs))], means) < -0.7
-
-
-def _check_scale(table: Columns, curves: dict[str, list[tuple[int, Run]]]) -> None:
-    """Refuses a score that falls as the model gets better, or that has no upper bound."""
-    only = "lowshot forecasts only scores that rise with size and lie from 0 to 100%"
-    cure = (
-        "For an error rate, save one minus the error under the header `accuracy`: 15% becomes 85%, "
-        "and a target turns likewise. A loss cannot be turned so: measure an accuracy or an F1"
-    )
-    if len(table.headers) > 2:
-        cure += f". Does another column hold one? {table.named.cure('score')}"
-    falling, unclear = [], []
-    for name, runs in curves.items():
-        first = runs[0][1]
-        head = table.headers[first.column]
-        metrics = [
-            header(table.cells[at][first.row])
-            for at, each in enumerate(table.headers)
-            if each.names_metric(table.cells[at][first.row])
-        ]
-        if found := next((each for each in [head, *metrics] if each.is_other_scale), None):
-            raise LowshotError(f"{table.file}: {only}, and {found.name!r} is not one. {cure}.")
-        values = [value for _, run in runs if (value := as_number(run.score)) is not None]
-        if any(each.is_share for each in [head, *metrics]) or len(values) < len(runs):
-            continue
-        place = f"{table.file}, line {first.line}: {name or head.name!r}"
-        bare = not any(run.score.endswith("%") for _, run in runs)
-        if min(values) >= 0 and _falls([size for size, _ in runs], values):
-            falling.append(f"{place} falls with size, like an error rate or a loss")
-        elif bare and (
-            max(values) < 0 or min(values) > 100 or 1 < min(values) <= max(values) <= _LOSSES_UP_TO
-        ):
-            unclear.append(f"{place} runs from {min(values):g} to {max(values):g}")
-    # Among many curves that rise, a few that fall are models that fail.
-    if 2 * len(falling + unclear) >= len(curves):
-        raise LowshotError(
-            f"{(falling + unclear)[0]}, but {only}. {cure}. If this is a score that should "
-            "rise, put its name in the header, as in `accuracy` or `accuracy (%)`."
-        )
-
-
 def _runs(table: Columns, lines: Sequence[int], reading: Reading) -> tuple[list[Run], list[int]]:
     """Each score in the table, and the columns of sizes and scores."""
     heads, size = table.headers, table.size()
@@ -186,8 +136,18 @@ def _name(table: Columns, run: Run, naming: Sequence[int], by_column: bool) -> s
     return "/".join(filter(None, [*parts, table.headers[run.column].name.strip() * by_column]))
 
 
-def curves_in(found: ScoreTable, metric: str = "score") -> tuple[list[Curve], Reading]:
-    """In the order of their first rows. `metric` is what a message calls a score."""
+def _test_size(table: Columns, runs: Sequence[Run], reading: Reading) -> int | None:
+    """That of the largest training size."""
+    last = max(runs, key=lambda run: int(run.size))
+    for head, cells in zip(table.headers, table.cells, strict=True):
+        if head.is_test_size and (count := as_count(cells[last.row])) and count > 1:
+            reading.columns["test set's size"] = [head.name]
+            return count
+    return None
+
+
+def curves_in(found: ScoreTable) -> tuple[list[Curve], Reading]:
+    """In the order of their first rows."""
     file, reading = found.file, Reading(notes=[*found.notes])
     cells = [*zip(*(cells for _, cells in found.rows), strict=True)]
     table = Columns(file, [*map(header, found.header)], cells, found.named)
@@ -208,27 +168,43 @@ def curves_in(found: ScoreTable, metric: str = "score") -> tuple[list[Curve], Re
     selection.runs = [r._replace(size=str(n)) for r, n in zip(selection.runs, counts, strict=True)]
     naming = selection.curve_columns()
     reading.columns["curve"] = [found.header[at] for at in naming]
-    reading.columns = {role: names for role, names in reading.columns.items() if names}
-    read = {name for names in reading.columns.values() for name in names}
-    reading.unused = [name for name in found.header if name.strip() and name not in read]
 
     is_wide = "size" in reading.columns and len(scored) > 1
     by_column = is_wide and not are_seeds([*map(header, scored)])
-    grouped: dict[str, list[tuple[int, Run]]] = defaultdict(list)
+    grouped: dict[str, list[Run]] = defaultdict(list)
     for run in selection.runs:
-        grouped[_name(table, run, naming, by_column)].append((int(run.size), run))
+        grouped[_name(table, run, naming, by_column)].append(run)
     if len(grouped) > MAX_CURVES:
         raise LowshotError(f"{file} is beyond the limit of {MAX_CURVES:,} curves. Split it.")
-    _check_scale(table, grouped)
-    ordered = [run for runs in grouped.values() for _, run in runs]
-    shares = iter(read_scores([(f"{file}, line {r.line}", r.score) for r in ordered], metric))
+    metrics, values, suited = metrics_of(table, grouped), dict[Run, float](), {}
+    for metric in dict.fromkeys(metrics.values()):
+        alike = [run for name, each in grouped.items() if metrics[name] == metric for run in each]
+        read, suited[metric] = read_in_units(
+            [(f"{file}, line {r.line}", r.score) for r in alike], metric
+        )
+        values |= dict(zip(alike, read, strict=True))
+    tasks = [at for at in naming if table.headers[at].names_tasks]
+    in_tokens = any("tokens" in header(name).key for name in reading.columns.get("size", ()))
     curves = []
     for name, each in grouped.items():
-        counts, lines = [size for size, _ in each], [run.line for _, run in each]
-        if len({*counts}) < 2:
+        if len({run.size for run in each}) < 2:
             raise LowshotError(
-                f"{file}, line {lines[0]}: the pilot{name and f' {name!r}'} is too short, with "
+                f"{file}, line {each[0].line}: the pilot{name and f' {name!r}'} is too short, with "
                 "only one size. A forecast needs 2, and a good one 5 or more."
             )
-        curves.append(Curve(name or None, counts, [next(shares) for _ in each], lines))
+        curves.append(
+            Curve(
+                name or None,
+                [int(run.size) for run in each],
+                [values[run] for run in each],
+                [run.line for run in each],
+                suited[metrics[name]],
+                "/".join(table.cells[at][each[0].row].strip() for at in tasks),
+                _test_size(table, each, reading),
+                "tokens" if in_tokens else "labels",
+            )
+        )
+    reading.columns = {role: names for role, names in reading.columns.items() if names}
+    taken = {name for names in reading.columns.values() for name in names}
+    reading.unused = [name for name in found.header if name.strip() and name not in taken]
     return curves, reading

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from lowshot.core.metrics import Metric, lower_words, metric_in
 from lowshot.data.tables.numbers import as_count
 
 
@@ -18,8 +19,9 @@ HELD_OUT |= _set("resampling")
 _USUAL = _set("score scores accuracy accuracies acc f1 fscore")
 _SHARES = _set("auc auroc auprc precision recall kappa map em match mcc r2 iou miou dice top1 top5")
 _SHARES |= _set("performance sensitivity specificity ndcg mrr rouge roc")
+_SHARES |= _set("rougel bleu sacrebleu spbleu chrf meteor matthews pearson spearman")
 _OTHER_SCALES = _set("loss losses logloss error errors err wer cer perplexity ppl nll entropy bpc")
-_OTHER_SCALES |= _set("bpb rmse mse mae mape brier deviance misclassification fid bleu")
+_OTHER_SCALES |= _set("bpb rmse mse mae mape brier deviance misclassification fid ter likelihood")
 SPREAD = _set("std stds stdev stddev sd se sem stderr var variance deviation")
 _BOUNDS = _set("ci ci95 lo hi low high lower upper min max q1 q3 iqr")
 _UNITS = _set("percent pct percentage")
@@ -37,7 +39,9 @@ _MEASURED = _NEVER_SET | _set("cost memory speed")
 
 _COUNTED = "sizes?|samples?|examples?|labels?|labell?ed|instances|k?shots?|rows|records|obs|anchor"
 _COUNTED += "|observations|images|documents|docs|texts|sentences|points|annotations|count|num|n"
+_COUNTED += "|tokens|pairs|utterances"
 _AROUND = "train|training|set|data|dataset|subset|number|of|no|nb|total|abs|used|perclass"
+_AROUND += "|seen|pretraining"
 _SIZE = re.compile(f"({_AROUND})*({_COUNTED})({_AROUND}|{_COUNTED})*")
 _SIZE_AS_HEADER = re.compile(
     r"(?:[a-z]+[ _=@:-]*)?(\d[\d,. ]*?k?)(?:[ _-]*[a-z(%][\w ()%-]*)?", re.I
@@ -46,7 +50,6 @@ _SIZE_AS_HEADER = re.compile(
 _SECTION = re.compile(
     r"^(params?|parameters|hparams|hyperparameters|config|cfg|args)[./:].*?(?=[^./]+$)"
 )
-_GLUED = re.compile(r"\b(train|test|valid|val|dev)(?=acc|score|loss|err|f1)")
 _NUMBER = re.compile(r"(?<!f)(?<!top)\d+")
 _CONFIDENCE = re.compile(r"\d\d ?% ?(ci|conf)", re.I)
 
@@ -64,6 +67,13 @@ class Header:
     def is_size(self) -> bool:
         """Every word must fit, so `batch_size` and `test_size` do not."""
         return len(self.key) < 40 and not self.in_percent and bool(_SIZE.fullmatch(self.key))
+
+    @property
+    def is_test_size(self) -> bool:
+        rest = self.words - HELD_OUT - _set("set of total")
+        return (
+            self.says(HELD_OUT) and bool(rest) and rest <= _set("n num size examples samples rows")
+        )
 
     @property
     def size_named(self) -> int | None:
@@ -91,13 +101,13 @@ class Header:
 
     @property
     def is_other_scale(self) -> bool:
-        """Of a metric that falls, or is no share."""
+        """Of a loss or an error."""
         return self.says(_OTHER_SCALES)
 
     @property
-    def is_share(self) -> bool:
-        """`score` alone could be anything."""
-        return self.says((_USUAL | _SHARES) - {"score", "scores", "performance"})
+    def named_metric(self) -> Metric | None:
+        """None for `score`, which could be anything."""
+        return metric_in(self.name)
 
     @property
     def is_training(self) -> bool:
@@ -127,6 +137,11 @@ class Header:
     @property
     def names_curves(self) -> bool:
         return self.says(_CURVES)
+
+    @property
+    def names_tasks(self) -> bool:
+        """Curves that differ in this are no rivals."""
+        return self.says(_set("dataset data task benchmark corpus language lang split"))
 
     @property
     def is_curve(self) -> bool:
@@ -184,7 +199,6 @@ def are_seeds(heads: Sequence[Header]) -> bool:
 
 @cache
 def header(name: str) -> Header:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold()
-    spaced = _GLUED.sub(r"\1 ", _SECTION.sub("", spaced))
+    spaced = _SECTION.sub("", lower_words(name.replace("chrF", "chrf")))
     words = re.findall(r"\b(?:f1|r2|top[15]|q[13]|ci95)\b|[^\W\d]+|\d+", spaced.replace("_", " "))
     return Header(name, frozenset(words), "".join(words))

@@ -22,7 +22,7 @@ _SPREAD = re.compile(
 )
 # LaTeX's dollars, and a score as Python prints PyTorch's or NumPy's.
 _WRAPPED = re.compile(r"^\$(.*)\$$|^(?:tensor|np\.float\d+)\(([^,]*)(?:, \w+=.*)?\)$")
-_MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6}
+_MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9, "T": 10**12}
 
 
 def _tidy(text: str) -> str:
@@ -87,6 +87,41 @@ def read_scores(cells: Sequence[Cell], name: str = "score") -> list[float]:
         )
     shares = set(small)
     return [float(value if at in shares else value / 100) for at, value in enumerate(values)]
+
+
+def read_values(cells: Sequence[Cell], name: str) -> tuple[list[float], list[bool]]:
+    """Numbers of any size, as they are written, and whether each has a percent sign."""
+    texts = [without_spread(text) for _, text in cells]
+    digits = [text.removesuffix("%").strip() for text in texts]
+    for group, point in (",.", ".,"):
+        # "1,234" is a thousand beside "45.2" or "987", and a fraction beside "0,98".
+        grouped = re.compile(rf"-?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d+)?")
+        others = [each for each in digits if not grouped.fullmatch(each) or point in each]
+        telling = [each for each in others if point in each or re.fullmatch(r"\d{3}", each)]
+        if telling and all(group not in each or grouped.fullmatch(each) for each in others):
+            digits = [each.replace(group, "") for each in digits]
+            break
+    values = [*map(_decimal, digits)]
+    for (place, text), value in zip(cells, values, strict=True):
+        if value is None or abs(value) > 10**100:
+            raise LowshotError(
+                f"{place}: the {name} {text[:30]!r} is not a number. Write it like 1.85."
+            )
+    return [float(value or 0) for value in values], [text.endswith("%") for text in texts]
+
+
+def read_money(option: str, text: str) -> tuple[float, str]:
+    """An amount above 0, as `0.40`, `0,40 €`, `$5,000` or `5k`, and its currency's sign."""
+    tidy = _tidy(text)
+    sign = "".join(each for each in tidy if unicodedata.category(each) == "Sc")
+    digits = tidy.replace(sign, "").strip()
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+\.\d+", digits):
+        digits = digits.replace(",", "")
+    is_count = _GROUPED.fullmatch(digits) or digits[-1:] in _MULTIPLES
+    value = _count((option, digits), "amount", "", ",") if is_count else _decimal(digits)
+    if value is None or not 1e-15 <= value <= MAX_COUNT:
+        raise LowshotError(f"{option}: {text[:30]!r} is not an amount above 0. Write it like 0.40.")
+    return float(value), sign
 
 
 def _count(cell: Cell, name: str, decimals: str, groups: str) -> int:

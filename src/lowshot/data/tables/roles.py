@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.metrics import SCORE, Metric
 from lowshot.data.tables.columns import Row, header_key
 from lowshot.data.tables.headers import HELD_OUT, TRAINING, Header, are_seeds, header
 from lowshot.data.tables.numbers import as_count, as_number, has_spread
@@ -16,12 +17,17 @@ _CELLS_TRIED = 200
 
 @dataclass(frozen=True)
 class Named:
-    """The columns that a user has named."""
+    """The columns and the metric that a user has named."""
 
     size: str | None = None
     scores: Sequence[str] = ()
     curves: Sequence[str] = ()
+    metric: Metric | None = None
     has_flags: bool = True  # whether the user could have
+
+    def wants(self, found: Metric | None) -> bool:
+        """`f1` asks for macro-F1 too."""
+        return bool(self.metric and found and found.name.endswith(self.metric.name))
 
     def cure(self, role: str) -> str:
         if self.has_flags:
@@ -117,6 +123,7 @@ class Columns:
         found = [at for at in found if self.is_numeric(at)] or found
         found = [at for at in found if len({*self.cells[at]}) > 1] or found
         found = self._prefer(found, lambda each: each.key == "size")
+        found = self._prefer(found, lambda each: "tokens" not in each.key)
         found = self._prefer(found, lambda each: "train" in each.key)
         if len(found) != 1:
             raise self.ask("size", found)
@@ -135,9 +142,18 @@ class Columns:
             if not heads[at].is_spread or any(map(has_spread, self.cells[at][:_CELLS_TRIED]))
         ]
         others = [at for at in others if self.is_numeric(at) or heads[at].key == "score"]
-        found = [at for at in others if heads[at].is_metric] or [
-            at for at in others if _may_be_a_score(heads[at]) and self._is_score_like(at)
+        found = [at for at in others if heads[at].is_metric]
+        unnamed = [
+            at
+            for at in others
+            if at not in found and _may_be_a_score(heads[at]) and self._is_score_like(at)
         ]
+        if self.named.metric not in (None, SCORE):
+            asked = [at for at in found if self.named.wants(heads[at].named_metric)]
+            found = asked or [at for at in found if not heads[at].named_metric] or unnamed or found
+        elif unnamed and [heads[at].key for at in found] in (["error"], ["err"], ["errors"]):
+            raise self.ask("score", sorted(found + unnamed))  # it may be an error bar
+        found = found or unnamed
         # Beside `val_acc`, a plain `acc` is the training score.
         held = [at for at in found if heads[at].says(HELD_OUT)]
         marked = {(heads[at].metric, heads[at].subject) for at in held}

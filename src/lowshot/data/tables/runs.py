@@ -107,10 +107,11 @@ class Selection:
             held = {header(value).subject for value in values if header(value).says(HELD_OUT)}
             training = {v for v in values if header(v).is_training and header(v).subject in held}
             self._drop_cells("with a score on the training set", at, training)
-            shares = {value for value in values if head.names_metric(value)}
-            falling = {value for value in shares if header(value).is_other_scale}
-            if falling < shares:
-                self._drop_cells("with a score that is no rising share", at, falling)
+            metrics = {value: header(value) for value in values if head.names_metric(value)}
+            wants = self._table.named.wants
+            wanted = {value for value, each in metrics.items() if wants(each.named_metric)}
+            if wanted := wanted or {v for v, each in metrics.items() if not each.is_other_scale}:
+                self._drop_cells("with another metric", at, metrics.keys() - wanted)
 
     def _is_repeat(self, at: int) -> bool:
         head = self._table.headers[at]

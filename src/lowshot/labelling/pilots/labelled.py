@@ -1,7 +1,7 @@
 """What all classifiers of a user's labels share: the splits, the sizes and the scores."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +11,8 @@ from sklearn.metrics import accuracy_score, f1_score
 
 from lowshot.core.files import Json
 from lowshot.core.parquet import read_table
-from lowshot.labelling.settings import OneSize, Sizes
+from lowshot.core.streams import stream
+from lowshot.labelling.settings import Folds, OneSize, Sizes
 from lowshot.samplesize.classifier.subsets import draw_rows
 
 # The largest size is at least this many times the smallest, however few labels there are.
@@ -33,6 +34,11 @@ class LabelledTexts:
     classes: int
     # Near-duplicates share a number. None if the file has none.
     pool_groups: list[int] | None = None
+    test_groups: list[int] | None = None
+    # Of a further fold: its number, and its pool's and test set's places among the first fold's.
+    fold: int = 0
+    places: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
+    first_pool: int = 0  # the size of the first fold's
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -42,13 +48,55 @@ class LabelledTexts:
             np.array([number[label] for label in split["label"]], np.int32)
             for split in (pool, test)
         )
-        groups = pool.get("group")
-        return cls(pool["text"], test["text"], pool_labels, test_labels, len(number), groups)
+        groups = pool.get("group"), test.get("group")
+        return cls(pool["text"], test["text"], pool_labels, test_labels, len(number), *groups)
 
-    def rows(self, job: OneSize, nested: bool = True) -> NDArray[np.int64]:
-        pool_size = len(self.pool_texts)
-        size = geometric_sizes(job.sizes, pool_size)[job.step - 1]
-        return draw_rows(pool_size, size, job.seed, nested)
+    def _dealt(self, parts: int) -> NDArray[np.int64]:
+        """Each pool row's part, with equal shares of each class. A huge group is in none."""
+        members = defaultdict(list)
+        for row in stream(0, "folds").permutation(len(self.pool_texts)):
+            members[self.pool_groups[row] if self.pool_groups else row].append(row)
+        found, filled = np.full(len(self.pool_texts), -1), [0] * parts
+        for rows in sorted(members.values(), key=lambda r: (-len(r), self.pool_labels[r[0]])):
+            if len(rows) <= len(self.test_texts):
+                found[rows] = part = filled.index(min(filled))
+                filled[part] += len(rows)
+        return found
+
+    def folds(self, settings: Folds | None) -> list[Self]:
+        """This split, and then those that test another part of the rows."""
+        found, tested = [self], len(self.test_texts)
+        if settings is None or tested >= settings.max_rows:
+            return found
+        texts, parts = self.pool_texts + self.test_texts, self._dealt(settings.count - 1)
+        labels = np.concatenate([self.pool_labels, self.test_labels])
+        groups = self.pool_groups and np.array(self.pool_groups + (self.test_groups or []))
+        for part in range(min(settings.count, settings.max_tested) - 1):
+            if tested >= settings.max_rows or not len(test := np.flatnonzero(parts == part)):
+                break
+            pool = np.setdiff1d(np.arange(len(texts)), test)
+            tested += len(test)
+            fold = type(self)(
+                [texts[row] for row in pool],
+                [texts[row] for row in test],
+                labels[pool],
+                labels[test],
+                self.classes,
+                None if groups is None else np.asarray(groups)[pool].tolist(),
+            )
+            found.append(replace(fold, fold=part + 1, places=(pool, test), first_pool=len(parts)))
+        return found
+
+    def sizes(self, settings: Sizes) -> list[int]:
+        """The same in every fold, though a fold's pool may be a few rows short of the last."""
+        return geometric_sizes(settings, self.first_pool or len(self.pool_texts))
+
+    def size(self, job: OneSize) -> int:
+        return self.sizes(job.sizes)[job.step - 1]
+
+    def rows(self, size: int, seed: int, nested: bool = True) -> NDArray[np.int64]:
+        # Another seed in each fold, or their small subsets would be nearly the same rows.
+        return draw_rows(len(self.pool_texts), size, seed + self.fold * 2**32, nested)
 
     def validation_first(
         self, rows: NDArray[np.int64], share: float
@@ -70,15 +118,29 @@ class LabelledTexts:
         validates = np.isin(groups, chosen)
         return np.concatenate([rows[validates], rows[~validates]]), int(validates.sum())
 
-    def scored(self, rows: NDArray[np.int64], seed: int, predicted: NDArray[np.int32]) -> Json:
+    def scored(
+        self, size: int, rows: NDArray[np.int64], seed: int, predicted: NDArray[np.int32]
+    ) -> Json:
         """Of a classifier that was given the pool's `rows` and has `predicted` the test set."""
         truth = self.test_labels
         # Always over the test set's classes: one that is never predicted scores 0.
         f1 = f1_score(truth, predicted, labels=np.unique(truth), average="macro", zero_division=0)
+        counted = {"correct": truth[truth == predicted], "tested": truth, "predicted": predicted}
         return {
-            "size": len(rows),
+            "size": size,
+            "fold": self.fold,
             "seed": seed,
+            "test_rows": len(truth),
             "classes_seen": len(np.unique(self.pool_labels[rows])),
             "accuracy": float(accuracy_score(truth, predicted)),
             "macro_f1": float(f1),
+            "by_class": {
+                kind: np.bincount(labels, minlength=self.classes).tolist()
+                for kind, labels in counted.items()
+            },
         }
+
+
+def fold_of(texts: Path, job: OneSize) -> LabelledTexts | None:
+    """None if the folds before it have tested enough rows."""
+    return next(iter(LabelledTexts.read(texts).folds(job.folds)[job.fold :]), None)

@@ -13,7 +13,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.files import write_json
 from lowshot.core.job import Job
 from lowshot.core.streams import derive_seed
-from lowshot.labelling.pilots.labelled import LabelledTexts
+from lowshot.labelling.pilots.labelled import fold_of
 from lowshot.labelling.settings import EncoderJob
 from lowshot.samplesize.classifier.objective import Integers, LabelObjective, predicted_classes
 from lowshot.training.checkpoint import Checkpoint
@@ -75,8 +75,11 @@ class TextEncoder(nn.Module):
 
 
 def train_encoder(settings: EncoderJob, job: Job, compute: Compute) -> None:
-    data = LabelledTexts.read(job.input("texts"))
-    rows = data.rows(settings)
+    if not (data := fold_of(job.input("texts"), settings)):
+        write_json(job.outputs["scores"], {"runs": []})
+        return
+    size = data.size(settings)
+    rows = data.rows(size, settings.seed)
     torch.manual_seed(derive_seed(settings.seed, "classifier"))
     model = TextEncoder(job.input("model").parent, data.classes).to(compute.device)
     ids = model.encode([data.pool_texts[row] for row in rows], settings.max_tokens)
@@ -91,5 +94,5 @@ def train_encoder(settings: EncoderJob, job: Job, compute: Compute) -> None:
         Checkpoint.of(job),
     ).run()
     test_ids = model.encode(data.test_texts, settings.max_tokens)
-    run = data.scored(rows, settings.seed, predicted_classes(model, test_ids, compute))
+    run = data.scored(size, rows, settings.seed, predicted_classes(model, test_ids, compute))
     write_json(job.outputs["scores"], {"runs": [run], **asdict(history)})

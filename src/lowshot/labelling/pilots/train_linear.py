@@ -1,38 +1,70 @@
-"""Logistic regression on embeddings: all sizes and seeds in one job, as a fit is so quick."""
+"""Linear models: all sizes, folds and seeds in one job, as a fit is so quick."""
 
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file
-from sklearn.dummy import DummyClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 from lowshot.core.files import Json, check_format, write_json
 from lowshot.core.progress import Progress
-from lowshot.labelling.pilots.labelled import LabelledTexts, geometric_sizes
-from lowshot.labelling.settings import LinearJob
-from lowshot.samplesize.classifier.subsets import draw_rows
+from lowshot.labelling.near_duplicates import words_of
+from lowshot.labelling.pilots.labelled import LabelledTexts
+from lowshot.labelling.settings import AllSizes, LinearJob
+
+Labels = NDArray[np.int32]
+# From the features and labels to train on, and the features to test on, to the predicted labels.
+Classify = Callable[[Any, Labels, Any], Labels]
+
+
+def _measure(settings: AllSizes, data: LabelledTexts, features: Any, classify: Classify) -> Json:
+    """`features` has a row for each text of the pool, and then of the test set."""
+    wanted = [*product(data.folds(settings.folds), data.sizes(settings.sizes), settings.seeds)]
+    first = np.split(np.arange(features.shape[0]), [len(data.pool_texts)])
+    runs: list[Json] = []
+    progress = Progress("fits", len(wanted))
+    for fold, size, seed in wanted:
+        (pool, test), rows = fold.places or first, fold.rows(size, seed)
+        labels = fold.pool_labels[rows]
+        if len(np.unique(labels)) > 1:
+            predicted = classify(features[pool[rows]], labels, features[test])
+        else:  # a small subset's one class is then the answer to everything
+            predicted = np.full(len(test), labels[0])
+        runs.append(fold.scored(size, rows, seed, predicted))
+        progress.update(len(runs))
+    return {"runs": runs}
 
 
 def train_linear(settings: LinearJob, texts: Path, embeddings: Path, output: Path) -> None:
-    data, vectors = LabelledTexts.read(texts), load_file(embeddings)
+    vectors = load_file(embeddings)
     check_format(embeddings, vectors["format"][0])
     linear = LogisticRegression(
         C=settings.inverse_penalty,
         class_weight="balanced" if settings.balance_classes else None,
         max_iter=1000,
     )
-    pool_size = len(data.pool_texts)
-    wanted = [*product(geometric_sizes(settings.sizes, pool_size), settings.seeds)]
-    runs: list[Json] = []
-    progress = Progress("fits", len(wanted))
-    for size, seed in wanted:
-        rows = draw_rows(pool_size, size, seed)
-        labels = data.pool_labels[rows]
-        # A small subset may hold one class only, which is then the answer to everything.
-        model = linear if len(np.unique(labels)) > 1 else DummyClassifier()
-        predicted = model.fit(vectors["pool"][rows], labels).predict(vectors["test"])
-        runs.append(data.scored(rows, seed, predicted))
-        progress.update(len(runs))
-    write_json(output, {"runs": runs})
+
+    def classify(train: Any, labels: Labels, test: Any) -> Labels:
+        return np.asarray(linear.fit(train, labels).predict(test))
+
+    features = np.concatenate([vectors["pool"], vectors["test"]])
+    write_json(output, _measure(settings, LabelledTexts.read(texts), features, classify))
+
+
+def train_tfidf(settings: AllSizes, texts: Path, output: Path) -> None:
+    def classify(train: Any, labels: Labels, test: Any) -> Labels:
+        # The words and their weights are the subset's own.
+        seen, weights = np.unique(train.indices), TfidfTransformer()
+        linear = LinearSVC(random_state=0).fit(weights.fit_transform(train[:, seen]), labels)
+        return np.asarray(linear.predict(weights.transform(test[:, seen])))
+
+    data = LabelledTexts.read(texts)
+    words = CountVectorizer(analyzer=lambda text: sorted(words_of(text)))
+    features = words.fit_transform(data.pool_texts + data.test_texts)
+    write_json(output, _measure(settings, data, features, classify))

@@ -2,7 +2,7 @@
 
 from lowshot.core.files import write_json
 from lowshot.core.job import Job
-from lowshot.labelling.pilots.labelled import LabelledTexts
+from lowshot.labelling.pilots.labelled import fold_of
 from lowshot.labelling.settings import ScratchJob
 from lowshot.samplesize.classifier.objective import predicted_classes
 from lowshot.samplesize.classifier.tokenize_texts import build_vocabulary, encode
@@ -12,8 +12,11 @@ from lowshot.training.devices import Compute
 
 
 def train_scratch(settings: ScratchJob, job: Job, compute: Compute) -> None:
-    data = LabelledTexts.read(job.input("texts"))
-    rows = data.rows(settings, settings.training.nested_subsets)
+    if not (data := fold_of(job.input("texts"), settings)):
+        write_json(job.outputs["scores"], {"runs": []})
+        return
+    size = data.size(settings)
+    rows = data.rows(size, settings.seed, settings.training.nested_subsets)
     # Validation rows are labels too, so they come out of the subset and count in its size.
     rows, held = data.validation_first(rows, settings.validation_share)
     texts, labels = [data.pool_texts[row] for row in rows], data.pool_labels[rows]
@@ -30,5 +33,6 @@ def train_scratch(settings: ScratchJob, job: Job, compute: Compute) -> None:
     )
     predicted = predicted_classes(model, encode(data.test_texts, vocabulary, settings), compute)
     write_json(
-        job.outputs["scores"], {"runs": [data.scored(rows, settings.seed, predicted)], **facts}
+        job.outputs["scores"],
+        {"runs": [data.scored(size, rows, settings.seed, predicted)], **facts},
     )

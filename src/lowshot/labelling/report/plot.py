@@ -1,75 +1,136 @@
-"""A pilot's scores with their forecast and its interval."""
+"""Pilots with their forecasts and intervals. Rivals share one pair of axes."""
 
+import base64
+import io
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import atomic
-from lowshot.report.style import BLUE, GREEN, GREY, INK, RC, RED, wrapped
+from lowshot.labelling.advice.answer import Answer
+from lowshot.labelling.advice.decision import Decision
+from lowshot.labelling.advice.questions import count
+from lowshot.report.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PURPLE,
+    RC,
+    RED,
+    SKY,
+    in_legend,
+    wrapped,
+)
 
 MAX_PANELS = 12
-_COLUMNS, _PANEL_WIDTH, _PANEL_HEIGHT = 3, 4.2, 2.9
+_STYLES = [*zip((BLUE, ORANGE, GREEN, PURPLE, SKY, RED), "os^Dv<", strict=True)]
+_COLUMNS, _PANEL_WIDTH, _PANEL_HEIGHT = 3, 5, 3.4
 _SUFFIXES = (".png", ".pdf", ".svg")
+_WIDE_RANGE = 20  # the factor from which a loss gets a logarithmic axis
 
 
-class Panel(NamedTuple):
-    title: str
-    sizes: Sequence[float]
-    scores: Sequence[float]
-    curve: Mapping[str, Sequence[float]]  # `size`, `score`, `low` and `high`
+def _draw_curve(axes: Axes, answer: Answer, end: float, style: tuple[str, str]) -> None:
+    (colour, marker), fitted, curve = style, answer.fitted, answer.drawn(end)
+    label = wrapped(answer.name or "measured", _PANEL_WIDTH / 2, 7, 1)[0]
+    axes.fill_between(curve["size"], curve["low"], curve["high"], color=colour, alpha=0.16, lw=0)
+    axes.plot(curve["size"], curve["score"], color=colour, linestyle="--")
+    axes.scatter(answer.curve.sizes, answer.curve.scores, 5, colour, marker=marker, alpha=0.3, lw=0)
+    if (target := answer.target) and (size := target.needed.size):
+        size = max(size, round(fitted.pilot.sizes[0]))
+        axes.plot(size, target.score, "*", ms=11, mfc=colour, mec="white", mew=0.5, zorder=5)
+        label += f" (target at {count(size)})"
+    means = fitted.pilot.sizes, answer.scale.to_values(fitted.pilot.scores)
+    axes.plot(*means, color=colour, marker=marker, markersize=3, label=in_legend(label))
 
 
-def draw_forecast(axes: Axes, panel: Panel, target: float | None, chance: float | None) -> None:
-    """Scores are from 0 to 1, one a run. The caller adds the title and the legend."""
-    _, sizes, scores, curve = panel
-    band = curve["size"], curve["low"], curve["high"]
-    axes.fill_between(*band, color=GREEN, alpha=0.2, lw=0, label="90% interval")
-    axes.plot(curve["size"], curve["score"], color=GREEN, label="forecast")
-    axes.scatter(sizes, scores, 11, BLUE, label="measured", zorder=4, lw=0)
-    for name, level, colour, line in (("target", target, RED, "--"), ("chance", chance, GREY, ":")):
-        if level is not None:
-            axes.axhline(level, color=colour, linestyle=line, linewidth=0.9, label=name)
-    axes.axvline(max(sizes), color=INK, linewidth=0.4)
+def draw_rivals(axes: Axes, answers: Sequence[Answer]) -> None:
+    first, end = answers[0], max(answer.furthest for answer in answers)
+    scale, chance = first.scale, first.fitted.chance
+    for answer, style in zip(answers, _STYLES, strict=False):
+        _draw_curve(axes, answer, 1.1 * end, style)
+    axes.plot([], [], "--", color=GREY, label="forecast, with 90% interval")
+    if first.target:
+        label = f"target, {first.target.shown}"
+        axes.axhline(first.target.score, color=INK, linewidth=0.8, label=label)
+    if first.bought:
+        label = f"budget, {first.bought:,} {scale.counted}"
+        axes.axvline(first.bought, color=INK, linestyle="-.", linewidth=0.8, label=label)
     bottom, top = axes.get_ylim()
-    axes.set(xscale="log", xlabel="Labelled examples", ylabel="Score")
-    axes.set_ylim(max(bottom, -0.01), min(top, 1.01))
+    if chance is not None and bottom < (level := float(scale.to_values(chance))) < top:
+        axes.axhline(level, color=GREY, linestyle=":", linewidth=0.9, label="guessing")
+    low, high = axes.dataLim.intervaly
+    if not scale.metric.is_bounded and 0 < _WIDE_RANGE * low < high:
+        axes.set_yscale("log")
+    title = scale.metric.title
+    axes.set(xscale="log", xlabel=scale.counted.capitalize())
+    axes.set_ylabel(title[0].upper() + title[1:] + " (lower is better)" * scale.metric.falls)
     # The default labels of a log axis are formulas, which the figures' style turns off.
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: scale.exactly(round(y, 12))))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_formatter(NullFormatter())
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, columnspacing=1.2)
 
 
-def _draw_panels(panels: Sequence[Panel], target: float | None, chance: float | None) -> Figure:
+def panels_of(decisions: Sequence[Decision]) -> list[Sequence[Answer]]:
+    return [
+        each.answers[start : start + len(_STYLES)]
+        for each in decisions
+        for start in range(0, len(each.answers), len(_STYLES))
+    ]
+
+
+def _draw_panels(panels: Sequence[Sequence[Answer]]) -> Figure:
     columns, rows = min(len(panels), _COLUMNS), math.ceil(len(panels) / _COLUMNS)
-    figure = Figure((_PANEL_WIDTH * columns, _PANEL_HEIGHT * rows + 0.3), layout="constrained")
-    for place, panel in enumerate(panels, start=1):
-        axes = figure.add_subplot(rows, columns, place)
-        draw_forecast(axes, panel, target, chance)
-        axes.set_title(wrapped(panel.title, _PANEL_WIDTH - 0.8, 9, 1)[0], loc="left", weight="bold")
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, columnspacing=1
-    )
+    figure = Figure((_PANEL_WIDTH * columns, _PANEL_HEIGHT * rows), layout="constrained")
+    firsts: dict[object, Axes] = {}
+    for place, answers in enumerate(panels, start=1):
+        task, metric = answers[0].curve.task, answers[0].scale.metric
+        alike = firsts.get((task, metric))
+        axes = figure.add_subplot(rows, columns, place, sharex=alike, sharey=alike)
+        firsts.setdefault((task, metric), axes)
+        draw_rivals(axes, answers)
+        axes.set_title(wrapped(task, _PANEL_WIDTH - 0.8, 9, 1)[0], loc="left", weight="bold")
     return figure
 
 
-def save_forecasts(
-    path: Path, panels: Sequence[Panel], target: float | None, chance: float | None
-) -> None:
+@contextmanager
+def _styled() -> Iterator[None]:
+    with mpl.rc_context(RC | {"svg.hashsalt": "lowshot"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+        yield
+
+
+def figure_of(decisions: Sequence[Decision]) -> Figure:
+    with _styled():
+        return _draw_panels(panels_of(decisions)[:MAX_PANELS])
+
+
+def as_image(answers: Sequence[Answer]) -> str:
+    """For an `img` element. Its text stays text, so that the reader's fonts have every script."""
+    svg = io.BytesIO()
+    larger: dict[Any, Any] = {"svg.fonttype": "none", "font.size": 9, "legend.fontsize": 8.5}
+    with _styled(), mpl.rc_context(larger | {"font.family": "sans-serif"}):
+        _draw_panels([answers]).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def check_plot_name(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise LowshotError(f"cannot draw {path}. End its name in {', '.join(_SUFFIXES)}.")
-    try:
-        with mpl.rc_context(RC), warnings.catch_warnings(), atomic(path) as partial:
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
-            _draw_panels(panels, target, chance).savefig(partial, dpi=200)
-    except OSError as error:
-        raise LowshotError(
-            f"cannot write {path} ({error.strerror}). Choose another place."
-        ) from error
+
+
+def save_plot(path: Path, decisions: Sequence[Decision]) -> None:
+    with _styled(), atomic(path) as partial:
+        figure_of(decisions).savefig(partial, dpi=200)

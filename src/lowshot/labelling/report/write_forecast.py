@@ -1,12 +1,19 @@
-"""Writing the forecast for a user's own labels: as JSON, as a table and as a figure."""
+"""Writing the forecast for a user's own labels: as JSON, text, a table, a figure and a page."""
+
+from dataclasses import replace
 
 from matplotlib.figure import Figure
 
-from lowshot.core.files import Json, read_json, write_json, write_text
+from lowshot.core.files import read_json, write_json, write_text
 from lowshot.core.job import Job
-from lowshot.labelling.outlook import outlook
-from lowshot.labelling.report.plot import Panel, draw_forecast
-from lowshot.labelling.report.table import METRICS, answer, outlook_table, run_note
+from lowshot.labelling.advice.decision import Decision, decide
+from lowshot.labelling.advice.history import compare_and_keep, marks_of
+from lowshot.labelling.advice.questions import MULTIPLES, Questions
+from lowshot.labelling.measured import Measured, on_classifier
+from lowshot.labelling.report.page import as_page
+from lowshot.labelling.report.plot import draw_rivals
+from lowshot.labelling.report.table import outlook_table
+from lowshot.labelling.report.text import as_text
 from lowshot.labelling.settings import ForecastQuestions
 from lowshot.report.saving import save_figure
 from lowshot.report.style import wrapped
@@ -15,26 +22,43 @@ from lowshot.report.table_formats import FORMATS
 _WIDTH, _TEXT_SIZE = 5.2, 7.5
 
 
-def _draw(found: Json) -> Figure:
-    lines = wrapped(answer(found), _WIDTH - 0.2, _TEXT_SIZE)
-    figure = Figure((_WIDTH, 3.2 + 0.125 * len(lines)), layout="constrained")
+def _draw(label: str, decision: Decision) -> Figure:
+    said = " ".join([decision.choice.on_present(), *decision.recommendation])
+    lines = wrapped(said, _WIDTH - 0.6, _TEXT_SIZE)
+    figure = Figure((_WIDTH, 3.4 + 0.125 * len(lines)), layout="constrained")
     axes = figure.subplots()
-    sizes, scores = ([run[name] for run in found["measured"]] for name in ("size", found["metric"]))
-    target = found["target"] and found["target"]["score"]
-    draw_forecast(axes, Panel("", sizes, scores, found["curve"]), target, found["chance"])
-    axes.set_ylabel(METRICS[found["metric"]])
+    draw_rivals(axes, decision.answers)
     axes.set_title("\n".join(lines), loc="left", size=_TEXT_SIZE)
-    figure.suptitle(wrapped(found["label"], _WIDTH - 0.6, 9, 1)[0], size=9, weight="bold")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=5, columnspacing=1.2)
+    figure.suptitle(wrapped(label, _WIDTH - 0.6, 9, 1)[0], size=9, weight="bold")
     return figure
 
 
 def write_forecast(job: Job) -> None:
-    runs = [run for path in job.inputs["scores"] for run in read_json(path)["runs"]]
-    questions = ForecastQuestions(**job.settings["questions"])
-    found = job.settings["about"] | outlook(questions, read_json(job.input("summary")), runs)
-    write_json(job.outputs["json"], found)
-    table = outlook_table(found)
+    about, asked = job.settings["about"], ForecastQuestions(**job.settings["questions"])
+    measured = Measured(read_json(job.input("summary")), job.inputs["scores"])
+    classifier, label = about["classifier"], about["label"]
+    curve = measured.curve(asked.metric, classifier)
+    if classifier != "encoder":
+        curve = replace(curve, stronger="a stronger model (`classifier: encoder`)")
+    classes = marks_of(each["label"] for each in measured.summary["classes"])
+    history = job.outputs["json"].parent / "history" / about["dataset"]
+    compare_and_keep(history, curve, [classifier, about["model"]], classes)
+    sizes = sorted({*asked.at, *(times * curve.fitted.in_hand for times in MULTIPLES)})
+    decision = decide(
+        [curve], Questions(sizes, asked.target, asked.price, asked.budget, asked.worth)
+    )
+    answer, notes = decision.choice, [*measured.notes(asked.metric)]
+    run_note = f"Run: {about['run']}. Classifier: {on_classifier(classifier, about['model'])}."
+    facts = {
+        "chance": curve.fitted.chance,
+        "data": measured.summary,
+        "measured": [{k: v for k, v in run.items() if k != "by_class"} for run in measured.runs],
+        "curve": answer.drawn(sizes[-1], 50),
+    }
+    write_json(job.outputs["json"], about | decision.as_json(answer) | facts)
+    write_text(job.outputs["txt"], f"{as_text(decision)}\n")
+    write_text(job.outputs["html"], as_page(label, [decision], [run_note, *notes]))
+    table = outlook_table(label, decision, notes, run_note)
     for kind, render in FORMATS.items():
         write_text(job.outputs[kind], render(table))
-    save_figure(lambda: _draw(found), run_note(found), job.outputs)
+    save_figure(lambda: _draw(label, decision), run_note, job.outputs)

@@ -50,7 +50,7 @@ def _rows_of(table: ScoreTable, dataset: str) -> ScoreTable:
 def read_accuracies(path: Path, settings: FitJob) -> list[Measurement]:
     """One run a row. The largest size is 100%."""
     table = _rows_of(read_score_table(path, Named(has_flags=False)), settings.dataset)
-    (curve, *others), reading = curves_in(table, "accuracy")
+    (curve, *others), reading = curves_in(table)
     if others:
         raise LowshotError(
             f"{path} holds several curves, {quoted([str(c.name) for c in (curve, *others)])}, and "

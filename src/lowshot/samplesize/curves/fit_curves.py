@@ -7,7 +7,8 @@ from typing import cast
 import numpy as np
 
 from lowshot.core.files import read_json, write_json
-from lowshot.forecaster.answers import forecast
+from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.pilot import Pilot, means_by_size
 from lowshot.samplesize.classifier.formats import ClassifierMetrics
 from lowshot.samplesize.curves.accuracies import read_accuracies
 from lowshot.samplesize.curves.fits import fit_runs
@@ -21,8 +22,8 @@ def forecast_from(fits: FitsFile, pilot: str) -> ForecasterFit:
         [point for point in fits["points"] if point["percent"] in percents]
         for percents in (fits["pilots"][pilot], fits["test_percents"])
     )
-    runs = [(point["size"], accuracy) for point in seen for accuracy in point["runs"]]
-    fitted = forecast(*zip(*runs, strict=True), chance=fits["majority_accuracy"])
+    sizes, means = np.array([(point["size"], point["accuracy"]) for point in seen]).T
+    fitted = Forecast(Pilot(*means_by_size(sizes, means)), fits["majority_accuracy"])
     measured = np.array([point["accuracy"] for point in tested])
     at = fitted.columns([point["size"] for point in tested])
     onward = fitted.columns(np.linspace(seen[-1]["size"], fits["pool_size"], 100))

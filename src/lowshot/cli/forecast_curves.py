@@ -1,0 +1,158 @@
+"""The curves of `lowshot forecast`: from a table of scores, or from labelled texts."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import typer
+from platformdirs import user_cache_path, user_state_path
+
+from lowshot.core.errors import LowshotError
+from lowshot.core.files import Json
+from lowshot.core.metrics import ACCURACY, Metric
+from lowshot.data.tables.curves import curves_in, read_score_table
+from lowshot.data.tables.reading import sentences
+from lowshot.data.tables.roles import Named
+from lowshot.data.tables.scores import read_in_units_of
+from lowshot.data.tables.text_roles import FirstRows
+from lowshot.forecaster.answers import Forecast
+from lowshot.labelling.advice.answer import Curve
+from lowshot.labelling.advice.history import compare_and_keep, marks_of
+
+_MOST_KEPT = 50  # curves of one table whose forecasts go into the history
+_AS_OPTIONS = {
+    r"missing_labels in the dataset's config to \[\] for a class, or to \[-1\]": (
+        "--missing-label '' for a class, or --missing-label=-1"
+    ),
+    "missing_labels in the dataset's config": "--missing-label",
+    "text_columns": "--text-column",
+    "label_column": "--label-column",
+    r"forecast\.(embeddings|encoder)\.model": "--model",
+    r", or raise forecast\.test\.share": "",
+}
+
+
+@dataclass
+class Found:
+    curves: list[Curve]
+    read: Json  # from `Reading.as_json`
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    models: Sequence[str] = ()
+    texts: Sequence[str] = ()
+    label: str | None = None
+    columns: Sequence[str] | None = None
+    missing_labels: Sequence[str] = ()
+
+
+def say(line: str) -> None:
+    typer.echo(line, err=True)
+
+
+def _as_options(text: str) -> str:
+    """The stages' messages name keys of the config."""
+    for key, option in _AS_OPTIONS.items():
+        text = re.sub(key, option, text)
+    return text
+
+
+def _remember(curve: Curve, model: object, marks: Collection[str]) -> None:
+    folder = user_state_path("lowshot") / "forecasts"
+    try:
+        compare_and_keep(folder, curve, model, marks)
+    except OSError as error:
+        say(f"This forecast is not kept for later comparison: {folder}: {error.strerror}.")
+
+
+def has_texts(file: Path) -> bool:
+    # A pipe can be read only once, and the reader of scores says what is wrong with a file.
+    with suppress(LowshotError):
+        return file.is_file() and FirstRows.read(file).has_texts
+    return False
+
+
+def from_scores(file: Path, named: Named, chance: str | None, test_size: int | None) -> Found:
+    tables, reading = curves_in(read_score_table(file, named))
+    curves, diverged = [], []
+    for name, sizes, scores, lines, metric, task, tested, counted in tables:
+        guessing = read_in_units_of("--chance", chance, metric, scores[0]) if chance else None
+        fitted = Forecast.of_runs(
+            sizes,
+            scores,
+            metric,
+            chance=guessing,
+            test_size=test_size or (tested if metric.counts_rows else None),
+            counted=counted,
+            lines=lines,
+        )
+        diverged += [lines[run] for run in fitted.diverged]
+        kept = np.delete([sizes, scores], [*fitted.diverged], axis=1).tolist()
+        curves.append(Curve(fitted, kept[0], kept[1], name, task))
+        if len(tables) <= _MOST_KEPT:
+            _remember(curves[-1], "scores", marks_of(zip(sizes, scores, strict=True)))
+    for line in sorted(diverged):
+        reading.leave_out("of a run that diverged", line)
+    read = reading.as_json()
+    return Found(curves, read, [*sentences(read)])
+
+
+def metric_for_texts(metric: Metric | None) -> str:
+    name = {"f1": "macro_f1"}.get(name := (metric or ACCURACY).name, name)
+    if name not in ("accuracy", "macro_f1"):
+        raise LowshotError(f"labelled texts are scored by accuracy or macro_f1, and not by {name}.")
+    return name
+
+
+def _columns(file: Path, options: TextOptions) -> Json:
+    texts, label = options.texts, options.label
+    if not (texts and label):
+        first = FirstRows.read(file, options.columns)
+        texts = texts or first.texts(label)
+        label = label or first.label(texts)
+    if label.casefold() in map(str.casefold, texts):
+        raise LowshotError(
+            f"the column {label!r} is both text and label, which gives the answer away."
+        )
+    missing = [*filter(None, options.missing_labels)] if options.missing_labels else None
+    named = {"text_columns": texts, "label_column": label, "missing_labels": missing}
+    return named | {"columns": options.columns}
+
+
+def from_texts(file: Path, options: TextOptions, metric: str) -> Found:
+    from lowshot.labelling.pilot_runner import PilotRunner, Texts
+    from lowshot.labelling.settings import LabelColumns
+
+    columns, cache = LabelColumns(**_columns(file, options)), user_cache_path("lowshot") / "pilots"
+    curves, models = [], dict.fromkeys(options.models or ["embeddings"])
+    try:
+        runners = [PilotRunner(model, cache, say) for model in models]
+        with TemporaryDirectory() as folder:
+            texts = Texts(file, columns, Path(folder))
+            say(next(sentences(texts.summary["read"])))
+            measured = [runner.measure(texts) for runner in runners]
+    except LowshotError as error:
+        raise LowshotError(_as_options(str(error))) from error
+    except OSError as error:
+        raise LowshotError(
+            f"cannot keep the pilot's work in {cache} ({error}). Set XDG_CACHE_HOME to a folder "
+            "with room."
+        ) from error
+    for runner, each in zip(runners, measured, strict=True):
+        curve = each.curve(metric, runner.name)
+        untried = [
+            kind for kind in ("embeddings", "encoder") if all(r.classifier != kind for r in runners)
+        ]
+        if "encoder" in untried:
+            curve = replace(curve, stronger=f"a stronger model (--model {untried[0]})")
+        _remember(curve, [runner.classifier, runner.model], texts.marks)
+        curves.append(curve)
+    notes = [*map(_as_options, measured[0].notes(metric))]
+    notes += [f"The model {runner.name} is {runner.description}." for runner in runners]
+    return Found(curves, texts.summary["read"], notes)

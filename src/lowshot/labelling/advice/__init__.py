@@ -1,0 +1,1 @@
+"""From forecasts to a decision: what a target takes, what money buys, and which model to use."""

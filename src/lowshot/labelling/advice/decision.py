@@ -1,0 +1,245 @@
+"""Which model to use on a task, and how many more labels to get for it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from lowshot.core.files import Json
+from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.cautions import at_chance
+from lowshot.forecaster.rivals import chances_of_best, crossing
+from lowshot.labelling.advice.answer import Answer, Curve
+from lowshot.labelling.advice.questions import Questions, count, likelihood
+from lowshot.labelling.advice.target import Target
+
+MAX_RIVALS = 50
+_RIVALS_NAMED = 5
+_IN_ONE_STEP = 20  # times the labels in hand: any more is too unsure to commit to
+_CLEAR = 0.75  # the chance from which a model is called the best, and not just ahead
+
+
+class Standing(NamedTuple):
+    best_now: float  # a chance
+    best_later: float
+    crossing: int | None  # with the curve that leads now
+
+
+def _more(answer: Answer, size: int, exact: bool = False) -> str:
+    added, asked = size - answer.now, answer.questions
+    amount = f"{added:,}" if exact else f"about {count(added)}"
+    said = f"{amount} more {answer.scale.counted}"
+    if asked.price is None:
+        return said
+    cost = added * asked.price
+    return f"{said}, for {asked.money(round(cost, 6)) if exact else asked.roughly(cost)}"
+
+
+def _one_round(answer: Answer) -> str:
+    size, stronger = min(answer.doubled, answer.bought or answer.doubled), answer.curve.stronger
+    if size == answer.now:
+        return f"Try {stronger}."
+    return f"Get {_more(answer, size, exact=True)}, and forecast again, or try {stronger}."
+
+
+def _towards_target(answer: Answer, target: Target) -> Iterator[str]:
+    needed, bought, spending = target.needed, answer.bought, answer.spending
+    size, goal = needed.size or 0, f"the target of {target.shown}"
+    if bought is not None and size > bought:
+        yield (
+            f"Do not count on {goal} within the budget, which is "
+            f"{likelihood(target.chance(bought))} likely to meet it and should give "
+            f"{answer.scale.show(answer.fitted.score(bought))}."
+        )
+        yield f"An even chance takes {_more(answer, size)}."
+        yield f"Raise the budget, lower the target, or try {answer.curve.stronger}."
+    elif spending and answer.questions.worth and spending.stop and spending.stop < size:
+        yield f"Aim lower than {goal}, whose last points cost more than you would pay."
+        yield from _for_value(answer)
+    elif size > _IN_ONE_STEP * answer.now:
+        yield f"Do not commit to {goal} yet: an even chance takes {_more(answer, size)}."
+        yield _one_round(answer)
+    else:
+        yield f"Get {_more(answer, size)}, for an even chance of {goal}."
+        if needed.high and needed.high <= (bought or needed.high):
+            yield f"To be 95% sure, plan for {_more(answer, needed.high)}."
+        elif bought:
+            yield f"The whole budget gives it a chance of {likelihood(target.chance(bought))}."
+        else:
+            yield "No number makes it 95% sure."
+        yield "Label in rounds, and forecast again after each."
+
+
+def _for_target(answer: Answer, target: Target) -> Iterator[str]:
+    status, goal, now = target.status, f"the target of {target.shown}", answer.now
+    if status == "reached":
+        yield f"Stop labelling: {goal} is already reached."
+    elif status == "unconfirmed":
+        chance = likelihood(target.chance(now))
+        yield f"Confirm {goal} before you stop: it is {chance} likely to be met."
+        tests, sure = answer.test_labels, target.needed.high
+        if tests and tests["help_more"] and not answer.curve.cross_validated:
+            yield "More test labels will settle it sooner than more training labels."
+        elif sure and sure <= (answer.bought or sure):
+            yield f"To be 95% sure, get {_more(answer, sure)}."
+        else:
+            yield _one_round(answer)
+    elif status == "ahead":
+        yield from _towards_target(answer, target)
+    elif status == "open":
+        yield f"Do not commit to {goal} yet: its chance is {likelihood(target.ever)} at best."
+        yield _one_round(answer)
+    else:
+        model = f" with {answer.name}" if answer.name else ""
+        yield f"Do not label more for {goal}{model}: its chance is {likelihood(target.ever)} at best."
+        yield f"Try {answer.curve.stronger}, look for wrong labels, or lower the target."
+
+
+def _for_value(answer: Answer) -> Iterator[str]:
+    spending, now, counted = answer.spending, answer.now, answer.scale.counted
+    if not (spending and spending.stop):
+        yield f"Twice the {counted} should give {answer.interval(answer.doubled)}."
+        yield "With a target or a budget, the forecast says whether that is worth it."
+        return
+    # A budget is there to be spent, unless it cannot buy a point or a point's worth is known.
+    is_worth_it = spending.stop > now
+    stop = spending.stop if answer.questions.worth or not is_worth_it else answer.bought or now
+    size = min(stop, answer.bought or stop)
+    if size <= now:
+        limit = answer.questions.money(spending.limit or 0)
+        yield f"Do not label more: {limit} should not buy even one point."
+        yield f"Try {answer.curve.stronger} instead."
+        return
+    gain = answer.scale.show_change(answer.fitted.gain(size - now))
+    yield f"Get {_more(answer, size, exact=size == answer.bought)}."
+    yield f"That should be a gain of {gain}, to {answer.interval(size)}."
+
+
+class Decision:
+    """For one curve, or for several of one task and metric."""
+
+    def __init__(self, answers: Sequence[Answer]) -> None:
+        self.answers, first = answers, answers[0]
+        self.now, self.later = first.now, first.bought or max(first.sizes)
+        self.leader, self.later_leader = self._best_at(self.now), self._best_at(self.later)
+
+    def _best_at(self, size: int, among: Sequence[Answer] = ()) -> Answer:
+        return max(among or self.answers, key=lambda a: a.scale.direction * a.fitted.score(size))
+
+    @cached_property
+    def standings(self) -> dict[Answer, Standing]:
+        if len(self.answers) < 2:
+            return {}
+        fits: list[Forecast] = [each.fitted for each in self.answers]
+        chances = [chances_of_best(fits, size).tolist() for size in (self.now, self.later)]
+        return {
+            answer: Standing(now, later, crossing(self.leader.fitted, answer.fitted, self.now))
+            for answer, now, later in zip(self.answers, *chances, strict=True)
+        }
+
+    @cached_property
+    def choice(self) -> Answer:
+        """The model that meets the target soonest, if the budget allows one to."""
+        sizes = {each: each.target and each.target.needed.size for each in self.answers}
+        able = {a: max(n, self.now) for a, n in sizes.items() if n and n <= (a.bought or n)}
+        if not able:
+            return self.later_leader
+        soonest = min(able.values())
+        first = [each for each in able if able[each] == soonest]
+        sure = [each for each in first if each.target and each.target.status == "reached"]
+        return self._best_at(soonest, sure or first)
+
+    def _ahead(self, answer: Answer, size: int) -> float:
+        """Its chance of being ahead of the leader."""
+        return float(chances_of_best([answer.fitted, self.leader.fitted], size)[0])
+
+    def comparison(self) -> Iterator[str]:
+        if not (standings := self.standings):
+            return
+        leader, counted = self.leader, self.leader.scale.counted
+        for when, best, size, chance in (
+            ("Now", leader, self.now, standings[leader].best_now),
+            (
+                "With the budget" if leader.bought else "Later",
+                self.later_leader,
+                self.later,
+                standings[self.later_leader].best_later,
+            ),
+        ):
+            lead = "is best" if chance >= _CLEAR else "leads, though not clearly"
+            yield (
+                f"{when}, at {size:,} {counted}, {best.name} {lead}: "
+                f"{best.scale.show(best.fitted.score(size))}, and {likelihood(chance)} likely "
+                "to be the best."
+            )
+        others = [each for each in self.answers if each is not leader]
+        for other in sorted(others, key=lambda a: -standings[a].best_later)[:_RIVALS_NAMED]:
+            if (met := standings[other].crossing) is None:
+                event = f"is not forecast to cross {leader.name}"
+            else:
+                verb = "should overtake" if met > self.now else "fell behind"
+                event = f"{verb} {leader.name} at about {count(met)} {counted}"
+            ahead = likelihood(self._ahead(other, self.later))
+            yield f"{other.name} {event}. It is {ahead} likely to be ahead at {self.later:,}."
+
+    def _on_choice(self) -> str:
+        if self.choice is self.leader:
+            return f"Use {self.choice.name}."
+        return f"Plan on {self.choice.name}, though {self.leader.name} is ahead for now."
+
+    @cached_property
+    def recommendation(self) -> list[str]:
+        """Sentences, of which the first says what to do."""
+        answer = self.choice
+        unsure = (
+            answer.target.status == "unknown"
+            if answer.target
+            else at_chance(answer.fitted.pilot, answer.fitted.chance)
+        )
+        if unsure:
+            said = [
+                "Measure larger sizes before you decide: the model has learnt nothing yet.",
+                f"Check the labels too, or try {answer.curve.stronger}.",
+            ]
+        else:
+            said = [*(_for_target(answer, answer.target) if answer.target else _for_value(answer))]
+        if self.standings and not unsure:
+            said[0] = f"{self._on_choice()} {said[0]}"
+        if answer.warnings:
+            said.append(f"Mind the warning{'s' * (len(answer.warnings) > 1)} on this forecast.")
+        return said
+
+    def as_json(self, answer: Answer) -> Json:
+        comparison = None
+        if standing := self.standings.get(answer):
+            comparison = {
+                "best_now": self.leader.curve.name,
+                "best_later": self.later_leader.curve.name,
+                "later": self.later,
+                "chance_best_now": standing.best_now,
+                "chance_best_later": standing.best_later,
+                "crossing": standing.crossing,
+                "recommended": answer is self.choice,
+            }
+        advice = {"comparison": comparison, "recommendation": " ".join(self.recommendation)}
+        return answer.as_json() | advice
+
+
+def rivals_among(curves: Sequence[Curve]) -> list[list[Curve]]:
+    """Those of one task and metric. Too many to choose from are no rivals."""
+    groups = defaultdict(list)
+    for curve in curves:
+        groups[curve.task, curve.fitted.scale.metric].append(curve)
+    return [
+        each
+        for group in groups.values()
+        for each in ([group] if len(group) <= MAX_RIVALS else [[curve] for curve in group])
+    ]
+
+
+def decide(rivals: Sequence[Curve], questions: Questions) -> Decision:
+    """Rivals learn from the same labels, so all have as many in hand as the largest pilot."""
+    in_hand = max(curve.fitted.in_hand for curve in rivals)
+    for curve in rivals:
+        curve.fitted.in_hand = in_hand
+    return Decision([Answer(curve, questions) for curve in rivals])

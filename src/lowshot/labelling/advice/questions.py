@@ -1,0 +1,63 @@
+"""What a user asks of a forecast, and the words for its amounts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lowshot.core.metrics import ForecastError
+from lowshot.forecaster.answers import one_number
+from lowshot.forecaster.pilot import MAX_SIZE
+
+MULTIPLES = (2, 5, 10)  # of the labels in hand: where a forecast is given unasked
+
+
+def about(amount: float) -> float:
+    return float(f"{amount:.3g}")
+
+
+def count(size: float) -> str:
+    """Of a size that is itself a forecast."""
+    return f"{about(size):,.0f}"
+
+
+def likelihood(probability: float) -> str:
+    """The forecast's distribution is too thin in its outer tails to tell finer than this."""
+    return "<2%" if probability < 0.02 else ">98%" if probability > 0.98 else f"{probability:.0%}"
+
+
+def printable(text: str) -> str:
+    """Control characters in a name would be commands to a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+@dataclass(frozen=True)
+class Questions:
+    at: Sequence[int] = ()
+    target: float | None = None  # in the metric's units
+    price: float | None = None  # of one label
+    budget: float | None = None  # for further labels
+    worth: float | None = None  # the most that one more point may cost
+    currency: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("price", "budget", "worth"):
+            if (amount := getattr(self, name)) is None:
+                continue
+            one_number(amount, name, 1 / MAX_SIZE, MAX_SIZE)
+            if self.price is None:
+                raise ForecastError(
+                    f"a {name} needs the price of one label too. Give the price 1 to count in "
+                    "labels."
+                )
+
+    def labels_for(self, amount: float) -> int:
+        # 0.3 / 0.1 is just under 3.
+        return math.floor(min(amount / (self.price or 1) * (1 + 1e-12), MAX_SIZE))
+
+    def money(self, amount: float) -> str:
+        if amount >= 100 or amount == round(amount):
+            return f"{self.currency}{amount:,.{2 * (amount != round(amount))}f}"
+        return self.currency + (f"{amount:.2f}" if amount == round(amount, 2) else f"{amount:g}")
+
+    def roughly(self, amount: float) -> str:
+        return self.money(about(amount))

@@ -1,0 +1,156 @@
+"""Measuring a pilot of any scikit-learn estimator, by cross-validation."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer_names
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+    cross_validate,
+)
+from sklearn.utils.multiclass import type_of_target
+from tqdm.auto import tqdm
+
+from lowshot.core.metrics import SCORE, ForecastError, Metric, metric_in, metric_named
+from lowshot.core.streams import stream
+from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.pilot import Floats, numbers
+from lowshot.labelling.measured import chance_score, effective_rows
+from lowshot.labelling.notebook import ShownForecast
+
+Rows = NDArray[np.int64]
+
+_SIZES, _SMALLEST, _LEAST_SPAN = 10, 20, 8
+# scikit-learn's scorer, and what turns its score into the metric: a sign, and then an offset.
+_SCORERS = {
+    "accuracy": ("accuracy", 1, 0),
+    "error": ("accuracy", -1, 1),
+    "macro_f1": ("f1_macro", 1, 0),
+    "auc": ("roc_auc_ovr", 1, 0),
+    "mcc": ("matthews_corrcoef", 1, 0),
+    "loss": ("neg_log_loss", -1, 0),
+    "mse": ("neg_mean_squared_error", -1, 0),
+    "rmse": ("neg_root_mean_squared_error", -1, 0),
+    "mae": ("neg_mean_absolute_error", -1, 0),
+    "mape": ("neg_mean_absolute_percentage_error", -1, 0),
+    "r2": ("r2", 1, 0),
+}
+
+
+def _scorer(name: str, classes: int) -> tuple[Metric, str, int, int]:
+    if name == "f1" and classes != 2:
+        name = "macro_f1"
+    if name == "auc" and classes == 2:
+        name = "roc_auc"
+    if name in get_scorer_names():
+        return metric_in(name) or SCORE, name, 1, 0
+    if (metric := metric_named(name)).name not in _SCORERS:
+        raise ForecastError(
+            f"an estimator cannot be scored by {name!r}. Give one of {', '.join(_SCORERS)}, or the "
+            "name of a scikit-learn scorer."
+        )
+    return metric, *_SCORERS[metric.name]
+
+
+def _splitter(cv: Any, stratified: bool, grouped: bool, seed: int) -> Any:
+    """Shuffled, unlike scikit-learn's default, since data is often sorted."""
+    if not isinstance(cv, int):
+        return check_cv(cv)
+    if grouped and not stratified:
+        return GroupKFold(cv)
+    kind = StratifiedGroupKFold if grouped else StratifiedKFold if stratified else KFold
+    return kind(cv, shuffle=True, random_state=seed)
+
+
+def _in_order(train: Rows, labels: NDArray[Any] | None, random: np.random.Generator) -> Rows:
+    """Random, but with one row of each class first: most estimators must have seen them all."""
+    rows = random.permutation(train)
+    if labels is None:
+        return rows
+    firsts = np.unique(labels[rows], return_index=True)[1]
+    return np.concatenate([rows[firsts], np.delete(rows, firsts)])
+
+
+def _sizes(given: Sequence[int] | None, largest: int, classes: int) -> list[int]:
+    smallest = min(max(2, classes, min(_SMALLEST, largest // _LEAST_SPAN)), largest)
+    sizes = np.geomspace(smallest, largest, _SIZES) if given is None else given
+    return sorted({round(size) for size in numbers(sizes, "size", 2, largest)}, reverse=True)
+
+
+def measure_pilot(
+    estimator: Any,
+    data: Any,
+    targets: Any,
+    metric: str | None,
+    cv: Any,
+    groups: Any,
+    sizes: Sequence[int] | None,
+    seed: int,
+    n_jobs: int | None,
+) -> ShownForecast:
+    classifies = is_classifier(estimator)
+    has_classes = classifies and type_of_target(targets) in ("binary", "multiclass")
+    labels = np.ravel(targets) if has_classes else None
+    counts = [] if labels is None else np.unique(labels, return_counts=True)[1].tolist()
+    named, scoring, sign, offset = _scorer(
+        metric or ("accuracy" if classifies else "r2"), len(counts)
+    )
+    random, splitter = stream(seed, "pilot"), _splitter(cv, has_classes, groups is not None, seed)
+    folds = [(_in_order(a, labels, random), b) for a, b in splitter.split(data, targets, groups)]
+    wanted = _sizes(sizes, min(len(train) for train, _ in folds), len(counts))
+
+    def measure(size: int) -> Floats:
+        subsets = [(train[:size], test) for train, test in folds]
+        found = cross_validate(
+            estimator,
+            data,
+            targets,
+            scoring=scoring,
+            cv=subsets,
+            n_jobs=n_jobs,
+            error_score="raise",
+        )
+        return np.asarray(sign * found["test_score"] + offset)
+
+    scores, remarks = {}, []
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
+        for size in tqdm(wanted, desc="sizes", leave=False, disable=None):
+            try:
+                scores[size] = numbers(measure(size), "score", *named.bounds)
+            except ValueError as error:
+                # The largest comes first. If that works, this one is just too small.
+                if not scores:
+                    raise
+                reason = str(error).strip().partition("\n")[0].rstrip(".")
+                remarks = [f"Sizes up to {size:,} are left out, as the estimator failed: {reason}."]
+                break
+
+    weights = [len(test) for _, test in folds]
+    rows, tested = len(targets), len(np.unique(np.concatenate([test for _, test in folds])))
+    is_usual = counts and scoring in ("accuracy", "f1_macro")
+    kind = "accuracy" if scoring == "accuracy" else "macro_f1"
+    fitted = Forecast.of_runs(
+        [*scores],
+        [np.average(each, weights=weights) for each in scores.values()],
+        named,
+        chance=sign * chance_score(kind, counts) + offset if is_usual else None,
+        test_size=max(1, effective_rows(kind, counts) * tested / rows) if is_usual else None,
+        in_hand=rows,
+    )
+    if not is_usual and len(folds) > 1:
+        # The folds' spread tells how many rows would have as much luck.
+        shares = fitted.scale.to_shares(scores[wanted[0]])
+        variance = shares.var(ddof=1) / len(folds)
+        fitted.test_rows = shares.mean() * (1 - shares.mean()) / variance if variance else tested
+    fitted.remarks = [*remarks, *fitted.remarks]
+    runs = np.repeat([*scores], len(folds)), np.concatenate([*scores.values()])
+    return ShownForecast.of(fitted, *runs, folds=True)
