@@ -14,6 +14,11 @@ settings.register_profile("quick", max_examples=60, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True)
+def _no_earlier_forecasts(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = os.environ.get("LOWSHOT_SHARED")

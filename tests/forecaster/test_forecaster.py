@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 
 from lowshot.core.errors import LowshotError
-from lowshot.forecaster.wording import on_target
+from lowshot.forecaster.rivals import chances_of_best, crossing
 from lowshot.samplesize.forecast import forecast
 
 SIZES = 100 * 2 ** np.arange(6)
@@ -93,14 +94,87 @@ def test_a_saturated_curve_puts_a_high_target_out_of_reach():
 def test_a_perfect_score_is_not_promised():
     fitted = forecast(SIZES, [0.92, 0.96, 0.98, 0.99, 0.995, 0.998])
     assert fitted.size_for(1).size is None
-    assert "out of reach" in on_target(fitted, 1)
 
 
-@given(pilots, shares)
-def test_a_target_is_called_reached_only_if_that_is_likely(runs, target):
-    fitted = fit(runs)
-    if "already reached" in on_target(fitted, target):
-        assert fitted.probability(target, 2 * min(fitted.pilot.sizes[-1], 5e14)) > 0.5
+@pytest.mark.parametrize(
+    ("metric", "turn"),
+    [
+        ("error", lambda y: 1 - y),
+        ("top1_error", lambda y: 100 - 100 * y),
+        ("bleu", lambda y: 100 * y),
+    ],
+)
+def test_a_bounded_metric_is_the_accuracy_in_other_units(metric, turn):
+    usual, turned = forecast(SIZES, RISING), forecast(SIZES, turn(np.array(RISING)), metric=metric)
+    expected = np.sort(turn(usual.at(10_000)[["low", "score", "high"]].to_numpy()))
+    assert turned.at(10_000)[["low", "score", "high"]].to_numpy() == pytest.approx(expected)
+    assert turned.size_for(turn(0.86)) == usual.size_for(0.86)
+    assert turned.probability(turn(0.86), 9_000) == pytest.approx(usual.probability(0.86, 9_000))
+    assert turned.gain() == pytest.approx(abs(turn(usual.gain()) - turn(0)))
+
+
+@pytest.mark.parametrize(
+    ("metric", "turn"),
+    [
+        ("loss", lambda y: y),
+        ("rmse", lambda y: 5_000 * y),
+        ("perplexity", np.exp),
+        ("neg_log_loss", lambda y: -y),
+        ("r2", lambda y: 1 - y),
+    ],
+)
+def test_a_loss_is_followed_in_any_units_and_up_to_trillions_of_tokens(metric, turn):
+    sizes = 1e10 * 2.0 ** np.arange(10)
+    losses = 1.7 + 400 * sizes**-0.28  # a floor and a power law, as language models have
+    found = forecast(sizes[:7], turn(losses[:7]), metric=metric).at(sizes[-1]).iloc[0]
+    assert found["low"] < turn(losses[-1]) < found["high"]
+    plain = forecast(sizes[:7], losses[:7], metric="loss").score(sizes[-1])
+    assert found["score"] == pytest.approx(turn(plain))
+    assert abs(plain - losses[-1]) < abs(losses[6] - losses[-1]) / 2
+
+
+losses = st.floats(0, 1e6) | st.sampled_from([0.0, 1.0])
+
+
+@given(st.lists(st.tuples(counts, losses), min_size=2, max_size=8), st.booleans())
+def test_any_losses_give_finite_ordered_bounds_that_never_rise(runs, is_perplexity):
+    sizes, values = np.array([(1, 5), (2, 4), *runs]).T
+    metric = "perplexity" if is_perplexity else "loss"
+    fitted = forecast(sizes, values + is_perplexity, metric=metric)
+    table = fitted.at(np.geomspace(1, 1e15, 100))[["low", "score", "high"]].to_numpy()
+    assert np.isfinite(table).all()
+    assert (table >= is_perplexity).all()
+    assert (table[1:] <= table[:-1] * (1 + 1e-6) + 1e-9).all()
+    assert (table[:, :-1] <= table[:, 1:] * (1 + 1e-6) + 1e-9).all()
+    assert all(warning.endswith(".") for warning in fitted.warnings)
+
+
+def test_the_interval_includes_the_luck_of_the_test_set():
+    scores = [0.94] * 6
+    plain, lucky = (forecast(SIZES, scores, test_size=n).at(400).iloc[0] for n in (None, 100))
+    exact = binomtest(94, 100).proportion_ci(0.9, "wilson")
+    assert (lucky["low"], lucky["high"]) == pytest.approx(exact, abs=0.003)
+    assert lucky["score"] == plain["score"]
+    assert "does not follow" in forecast(SIZES, RISING, metric="bleu", test_size=9).warnings[0]
+
+
+def test_rivals_cross_where_their_forecasts_do():
+    early = forecast(SIZES, [0.7, 0.76, 0.79, 0.8, 0.805, 0.807])
+    late = forecast(SIZES, [0.4, 0.5, 0.59, 0.67, 0.74, 0.79])
+    size = crossing(early, late, 3_200)
+    assert late.score(size / 1.05) < early.score(size / 1.05)
+    assert late.score(size) > early.score(size)
+    chances = [chances_of_best([early, late], n)[1] for n in (3_200, size, 50_000)]
+    assert chances[0] < 0.25 < 0.75 < chances[2]
+    assert chances[1] == pytest.approx(0.5, abs=0.05)
+    assert chances_of_best([late] * 3, 9_000) == pytest.approx([1 / 3] * 3)
+    assert crossing(early, forecast(SIZES, [0.5] * 6), 3_200) is None
+
+
+def test_a_backtest_that_loses_to_the_last_value_always_warns():
+    fitted = forecast(SIZES, [0.7, 0.76, 0.8, 0.83, 0.835, 0.835])
+    assert fitted.backtest["last_value_error"] < fitted.backtest["error"] < 0.05
+    assert "more than repeating the last value" in fitted.warnings[0]
 
 
 def test_a_wide_gap_between_sizes_is_named():
@@ -129,7 +203,7 @@ def test_the_backtest_forecasts_the_larger_sizes_from_the_smaller_alone():
         ([0.5, 0.7, 0.55, 0.8, 0.65, 0.85], None, "noisy"),
         ([0.5, 0.6, 0.7, 0.8, 0.8, 0.78], None, "backtest missed"),
         ([0.3, 0.35, 0.4, 0.45, 0.8, 0.95], None, "points. Go by the interval"),
-        ([0.34, 0.33, 0.34, 0.8, 0.83, 0.84], None, "jumps by 46 points between 400 and 800"),
+        ([0.34, 0.33, 0.34, 0.8, 0.83, 0.84], None, "jumps by 46.0 points between 400 and 800"),
         ([1.0] * 6, None, "starts at 100.0%"),
     ],
 )

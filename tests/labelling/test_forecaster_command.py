@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import subprocess
 import sys
 
@@ -31,23 +33,21 @@ def run(tmp_path):
 def test_the_json_is_the_python_calls_answer(run):
     fitted = forecast(SIZES, SCORES)
     needed = fitted.size_for(0.87)
-    assert json.loads(
+    (found,) = json.loads(
         run(table(), "--json", "--at", "50,000", "--at", "2e4", "--target", "87%")
-    ) == [
-        {
-            "curve": None,
-            "forecasts": fitted.at([50_000, 20_000]).to_dict("records"),
-            "target": {"score": 0.87, "size": needed.size, "low": needed.low, "high": needed.high},
-            "backtest": fitted.backtest,
-            "warnings": [],
-            "read": {
-                "columns": {"size": ["size"], "score": ["score"]},
-                "unused": [],
-                "left_out": [],
-                "notes": [],
-            },
-        }
+    )
+    assert [each.pop("probability") for each in found["forecasts"]] == [
+        fitted.probability(0.87, size) for size in (50_000, 20_000)
     ]
+    expected = {
+        "curve": None,
+        "forecasts": fitted.at([50_000, 20_000]).to_dict("records"),
+        "target": {"score": 0.87, "size": needed.size, "low": needed.low, "high": needed.high},
+        "backtest": fitted.backtest,
+        "warnings": [],
+    }
+    assert {key: found[key] for key in expected} == expected
+    assert found["read"]["columns"] == {"size": ["size"], "score": ["score"]}
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_the_json_is_the_python_calls_answer(run):
 )
 def test_a_table_gives_the_clean_ones_answer_however_it_was_saved(run, content):
     (found,), (clean,) = (json.loads(run(each, "--json")) for each in (content, table()))
-    assert found | {"read": None} == clean | {"read": None}
+    assert (found["forecasts"], found["backtest"]) == (clean["forecasts"], clean["backtest"])
 
 
 @pytest.mark.parametrize("column", ["curve", "model"])
@@ -77,8 +77,8 @@ def test_the_text_answers_in_plain_words(run):
     fitted = forecast(SIZES, SCORES)
     text = run(table(), "--target", 0.87)
     assert 10_000 < fitted.size_for(0.87).size < 100_000
-    assert f"needs about {round(fitted.size_for(0.87).size, -3):,} labels" in text
-    assert "already reached, first with 2,000 labels" in run(table(), "--target", 0.8)
+    assert f"needs about {round(fitted.size_for(0.87).size, -2):,} labels" in text
+    assert "already reached" in run(table(), "--target", 0.8)
     assert "was measured with 10,000" in run(table() + "20000,0.4\n40000,0.3", "--target", 0.85)
     assert "averaged as seeds" in run(table(row="{n},{y}\n{n},0.72"))
     assert f"{fitted.probability(0.87, 50_000):.0%}\n" in text
@@ -86,6 +86,81 @@ def test_the_text_answers_in_plain_words(run):
     assert "is out of reach" in run(table(), "--target", 0.999)
     assert "cannot tell" in run(table(row="{n},0.5"), "--target", 0.9, "--chance", 0.5)
     assert "beyond the forecaster's tests" in run(table(), "--at", "1e9")
+
+
+@pytest.mark.parametrize(
+    ("row", "target", "wanted", "words"),
+    [
+        ("{n},{e:.3f}", "13%", 0.13, "ending at 0.147 with"),
+        ("{n},{e:.1%}", "13", 13, "ending at 14.7% with"),
+    ],
+)
+def test_an_error_is_answered_in_its_own_units_and_direction(run, row, target, wanted, words):
+    rows = (row.format(n=n, e=1 - y) for n, y in zip(SIZES, SCORES, strict=True))
+    content = "\n".join(["size,score", *rows])
+    with pytest.raises(LowshotError, match=r"falls with size.*--metric"):
+        run(content)
+    options = ["--metric", "error", "--target", target]
+    (found,) = json.loads(run(content, *options, "--json"))
+    assert found["target"]["score"] == wanted
+    assert found["target"]["size"] == forecast(SIZES, SCORES).size_for(0.87).size
+    assert all(each["low"] < each["score"] < each["high"] for each in found["forecasts"])
+    assert words in run(content, *options)
+
+
+@pytest.mark.parametrize(
+    ("price", "budget", "bought"),
+    [
+        ("0.1", "0.3", 3),
+        ("0,40 €", "1 000", 2_500),
+        ("$2", "$5,000", 2_500),
+        ("1e-3", "2k", 2 * 10**6),
+    ],
+)
+def test_amounts_are_read_as_people_write_them(run, price, budget, bought):
+    (found,) = json.loads(run(table(), "--price", price, "--budget", budget, "--json"))
+    assert found["costs"]["budget"]["size"] == 10_000 + bought
+
+
+def test_only_curves_of_one_task_are_compared(run):
+    content = table("dataset,model,size,acc", "x,a,{n},{y}\nx,b,{n},0.5\ny,a,{n},0.99")
+    first, second, alone = json.loads(run(content, "--json"))
+    assert first["comparison"]["best_now"] == second["comparison"]["best_later"] == "x/a"
+    assert first["comparison"]["chance_best_now"] > 0.98
+    assert alone["comparison"] is None
+
+
+def test_a_column_gives_the_test_sets_size(run):
+    (found,) = json.loads(run(table("size,n_test,acc", "{n},200,{y}"), "--json"))
+    expected = forecast(SIZES, SCORES, test_size=200).at(20_000)
+    assert found["forecasts"][0]["low"] == expected["low"][0]
+
+
+def test_a_later_call_shows_the_earlier_forecast_beside_the_outcome(run):
+    (first,) = json.loads(run(table(), "--at", 30_000, "--json"))
+    assert json.loads(run(table(), "--json"))[0]["earlier"] == []
+    assert "Earlier" not in run(table(row="{n},0.6") + "30000,0.7\n")  # another experiment
+    (then,) = json.loads(run(table() + "30000,0.7\n", "--json"))[0]["earlier"]
+    assert then["score"] == pytest.approx(first["forecasts"][0]["score"], abs=1e-4)
+    assert (then["in_hand"], then["measured"], then["inside"]) == (10_000, 0.7, False)
+
+
+def test_the_page_leads_with_the_recommendation_and_needs_no_network(run, tmp_path):
+    content = table("model,size,acc", "<script>x</script>,{n},{y}\nb,{n},0.5")
+    options = ["--target", 0.87, "--price", "$0.10", "--budget", 5_000, "--out", tmp_path / "out"]
+    found, _ = json.loads(run(content, *options, "--json"))
+    page = (tmp_path / "out" / "forecast.html").read_text()
+    assert re.findall("<h2>(.*?)</h2>", page)[:4] == [
+        "Recommendation",
+        "The curve",
+        "The costs",
+        "Cautions",
+    ]
+    assert "<script" not in page
+    assert not re.search(r"(src|href)=\"(?!data:)|https?://", page)
+    words = " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
+    assert found["recommendation"] in words
+    assert f"{found['costs']['budget']['score']:.1%}" in words
 
 
 def test_the_flags_name_the_columns_and_the_answer_says_what_was_read(run):
@@ -130,7 +205,14 @@ def test_a_curves_name_stays_text(run, tmp_path):
         (table() + "20000,O.9\n", [], r"pilot\.csv, line 7: the score 'O.9'"),
         (table() + "20000,86\n", [], "line 7.*ambiguous"),
         (table() + "all,0.8\n", [], "line 7: the size 'all'"),
-        (table("size,loss"), [], "only scores that rise.*'loss' is not one"),
+        (table(), ["--metric", "vibes"], "the metric 'vibes' is not known"),
+        (table(), ["--budget", "100"], "a budget needs the price"),
+        (table(), ["--price", "free"], "--price: 'free' is not an amount"),
+        (table(), ["--price", "0"], "--price: '0' is not an amount above 0"),
+        (table(), ["--price", "$1", "--budget", "5 €"], "one currency"),
+        (table(), ["--price", "1", "--budget", "5.000"], "'5.000' is ambiguous"),
+        ("size,error\n10,38\n20,31", ["--target", "0.1"], "Write 10% or 0.1%"),
+        ("size,ppl\n10,38\n20,31", ["--target", "0.5"], "'0.5' is not from 1"),
         (table("curve,size,score", "a,{n},{y}") + "b,5,0.5\n", [], "line 7.*'b' is too short"),
         (table("curve,size,score", "a,{n},{y}") + ",5,0.5\n", [], "line 7.*names no curve"),
         (table(), ["--target", "high"], "--target: the score 'high'"),

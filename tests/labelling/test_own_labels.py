@@ -14,20 +14,22 @@ from configs import PAPER, ROOT, changed
 from safetensors.numpy import load_file, save_file
 
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import read_json
+from lowshot.core.files import read_json, write_json
 from lowshot.core.job import Job
 from lowshot.core.parquet import read_table
-from lowshot.labelling.outlook import chance_score, outlook
+from lowshot.labelling.advice.decision import decide
+from lowshot.labelling.advice.questions import Questions
+from lowshot.labelling.measured import Measured, chance_score
 from lowshot.labelling.pilots.embed_texts import embed_texts
 from lowshot.labelling.pilots.labelled import LabelledTexts, geometric_sizes
 from lowshot.labelling.pilots.train_encoder import TextEncoder, train_encoder
 from lowshot.labelling.pilots.train_linear import train_linear
 from lowshot.labelling.pilots.train_scratch import train_scratch
 from lowshot.labelling.prepare_labels import prepare_labels
-from lowshot.labelling.report.table import answer, outlook_table
+from lowshot.labelling.report.table import outlook_table
 from lowshot.labelling.settings import (
     EncoderJob,
-    ForecastQuestions,
+    Folds,
     LabelColumns,
     LinearJob,
     ScratchJob,
@@ -120,11 +122,34 @@ def test_sizes_grow_by_one_factor_up_to_all_the_labels():
 
 def test_a_class_that_is_never_predicted_scores_zero_in_macro_f1():
     data = LabelledTexts([], [], np.array([0, 0, 3]), np.array([0, 0, 0, 1, 2]), 4)
-    run = data.scored(np.array([0, 1]), 0, np.array([0, 0, 3, 1, 0]))
+    run = data.scored(2, np.array([0, 1]), 0, np.array([0, 0, 3, 1, 0]))
     assert (run["accuracy"], run["classes_seen"]) == (0.6, 1)
     assert run["macro_f1"] == pytest.approx((2 / 3 + 1 + 0) / 3)
-    assert chance_score("accuracy", [3, 1, 1, 0]) == 0.6
-    assert chance_score("macro_f1", [3, 1, 1, 0]) == 1 / 3
+    assert run["by_class"]["correct"] == [2, 1, 0, 0]
+    assert (chance_score("accuracy", [3, 1, 1]), chance_score("macro_f1", [3, 1, 1])) == (
+        0.6,
+        1 / 3,
+    )
+
+
+def test_every_text_is_tested_once_and_never_beside_its_near_duplicate(tmp_path):
+    shared = " ".join("defghijklmnop")
+    twins = [(f"{shared} {n} {n}a {n}b {n}c {copy}", "billing") for n in range(6) for copy in "xy"]
+    prepared(tmp_path, ROWS + twins)
+    data = LabelledTexts.read(tmp_path / "texts.parquet")
+    folds = data.folds(Folds(count=5, max_tested=5, max_rows=5_000))
+    tested = [text for fold in folds for text in fold.test_texts]
+    assert sorted(tested) == sorted(text for text, _ in ROWS + twins)
+    label_of, names = dict(ROWS + twins), sorted({label for _, label in ROWS})
+    for fold in folds:
+        assert {text[:-1] for text in fold.test_texts if shared in text}.isdisjoint(
+            text[:-1] for text in fold.pool_texts
+        )
+        assert {*fold.test_texts}.isdisjoint(fold.pool_texts)
+        assert [names[n] for n in fold.test_labels] == [label_of[text] for text in fold.test_texts]
+        assert 21 <= len(fold.test_texts) <= 24
+        assert len({*fold.test_labels}) == 3
+    assert len(data.folds(Folds(count=5, max_tested=5, max_rows=40))) == 2
 
 
 @pytest.fixture
@@ -159,10 +184,10 @@ def test_the_linear_model_learns_and_survives_a_subset_of_one_class(jobs, tmp_pa
     data, one_hot = LabelledTexts.read(texts), np.eye(3, dtype=np.float32)
     vectors = {"pool": one_hot[data.pool_labels], "test": one_hot[data.test_labels]}
     save_file(vectors | {"format": np.array([1])}, embeddings)
-    settings = changed(LinearJob(**jobs.train_linear("own").settings), seeds=[*range(6)])
+    settings = changed(LinearJob(**jobs.train_linear("own").settings), seeds=[0, 1])
     train_linear(settings, texts, embeddings, output)
     runs = read_json(output)["runs"]
-    assert Counter(run["size"] for run in runs) == {2: 6, 13: 6, 80: 6}
+    assert Counter(run["size"] for run in runs) == {2: 10, 13: 10, 80: 10}
     assert {run["macro_f1"] for run in runs if run["size"] == 80} == {1}
     lonely = {run["accuracy"] for run in runs if run["classes_seen"] == 1}
     assert 0.6 in lonely
@@ -176,13 +201,14 @@ def test_a_network_learns_and_survives_a_missing_class(jobs, tmp_path, tiny, tra
     inputs = {"texts": [tmp_path / "texts.parquet"], "model": [tiny / "embedder" / "config.json"]}
     outputs = {"scores": tmp_path / "scores.json", "record": tmp_path / "record.json"}
 
-    def run(step):
-        settings = kind(**getattr(jobs, train.__name__)("own", step, "0").settings)
+    def run(step, seed):
+        settings = kind(**getattr(jobs, train.__name__)("own", step, seed).settings)
         train(settings, Job(train.__name__, {}, "", inputs, outputs), Compute())
         (found,) = read_json(outputs["scores"])["runs"]
         return found
 
-    smallest, largest = run("1"), run("3")
+    smallest, largest = run("1", "0"), run("3", "0-fold4")
+    assert (smallest["fold"], largest["fold"]) == (0, 4)
     assert (smallest["size"], largest["size"]) == (2, 80)
     assert smallest["classes_seen"] < largest["classes_seen"] == 3
     assert smallest["macro_f1"] < 0.7 < 0.9 <= largest["accuracy"]
@@ -199,31 +225,39 @@ def test_a_model_that_is_no_encoder_is_refused(tiny):
         TextEncoder(tiny / "gpt2", 3)
 
 
-def forecast_for(folder, **questions):
+def measured(folder, runs):
+    write_json(folder / "scores.json", {"runs": runs})
+    return Measured(prepared(folder, [*ROWS, ("later", "")])[1], [folder / "scores.json"])
+
+
+def test_the_first_releases_scores_make_a_table_of_the_chosen_metric(tmp_path):
     runs = [
-        {"size": n, "seed": 0, "classes_seen": 2 + (n > 50), "accuracy": 0.9, "macro_f1": score}
-        for n in (25, 50, 100, 200, 400, 800, 800)
-        for score in [0.9 - 2 * n**-0.4]
+        {"size": n, "seed": 0, "classes_seen": 2 + (n > 10), "accuracy": 0.9, "macro_f1": score}
+        for n in (5, 10, 20, 40, 80, 80)
+        for score in [0.9 - n**-0.4]
     ]
-    about = {"run": "mine", "label": "Tickets", "classifier": "paper", "model": None}
-    summary = prepared(folder, [*ROWS, ("later", "")])[1]
-    return about | outlook(ForecastQuestions(metric="macro_f1", **questions), summary, runs)
-
-
-def test_the_table_holds_the_chosen_metric_and_the_forecast_beyond_it(tmp_path):
-    table = outlook_table(forecast_for(tmp_path, at=[3000]))
+    found = measured(tmp_path, runs)
+    decision = decide([found.curve("macro_f1", "paper")], Questions([3000]))
+    table = outlook_table("Tickets", decision, [*found.notes("macro_f1")], "")
     assert table.header[2:] == ["Macro-F1 (%)", "Low", "High"]
-    assert [row[1] for row in table.body[5:]] == ["800", "1600", "3000", "4000", "8000"]
-    assert table.body[5][2] == "76.2"
-    assert 76.2 < table.cell("forecast/8000", "score").value < 90
-    notes = " ".join(table.notes)
-    assert "Only 20 test rows" in table.caption
-    for note in ("1 with no label", "up to 50 labels lack", "too few to judge: NA."):
-        assert note in notes
+    assert [row[1] for row in table.body[4:]] == ["80", "100", "3000"]
+    assert table.body[4][2] == "72.7"
+    assert 72.7 < table.cell("forecast/3000", "score").value < 95
+    for note in ("1 with no label", "up to 10 labels lack", "20 were tested, by one split"):
+        assert note in " ".join(table.notes)
 
 
-@pytest.mark.parametrize(
-    ("target", "words"), [(0.7, "already reached"), (0.78, "needs about"), (1, "out of reach")]
-)
-def test_the_answer_says_what_the_target_takes(tmp_path, target, words):
-    assert words in answer(forecast_for(tmp_path, target=target))
+def test_a_fold_counts_by_its_rows_and_a_class_by_what_a_label_would_gain(tmp_path):
+    # The classes are =café, NA and billing, with 30, 10 and 60 labels.
+    by_class = {"correct": [3, 1, 12], "tested": [6, 2, 12], "predicted": [5, 1, 14]}
+    runs = [
+        {"size": size, "fold": fold, "seed": seed, "test_rows": rows, "by_class": by_class}
+        | dict.fromkeys(["accuracy", "macro_f1"], score)
+        for size in (40, 80)
+        for fold, seed, rows, score in [(0, 0, 20, 0.6), (0, 1, 20, 0.8), (1, 0, 60, 0.9)]
+    ]
+    found = measured(tmp_path, runs)
+    fitted = found.curve("accuracy", "").fitted
+    assert (fitted.pilot.scores[-1], fitted.test_rows) == pytest.approx((0.85, 80))
+    assert found.lacking("accuracy") == [{"label": "=café", "labels": 30, "f1": 6 / 11}]
+    assert [each["label"] for each in found.lacking("macro_f1")] == ["NA"]

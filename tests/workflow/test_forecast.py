@@ -1,5 +1,6 @@
 """The target `forecast` through the real rules, with the config that the manual shows."""
 
+import json
 import re
 import shutil
 
@@ -34,11 +35,14 @@ def entry(**changes):
     return {"forecast": {"datasets": {"tickets": changes}}}
 
 
-def test_it_runs_and_announces_nothing_of_the_papers(labels):
-    assert set(re.findall(r"^(?:local)?rule (\w+):$", labels.output, re.MULTILINE)) == {
+def test_it_prints_the_answer_and_nothing_of_the_papers(labels):
+    assert set(re.findall(r"Rule: (\w+)", labels.output)) == {
         *("fetch_model", "prepare_labels", "embed_texts", "train_linear", "write_forecast"),
         "forecast",
     }
+    assert labels.output.count("\n") < 50
+    assert "Recommendation: " in labels.output
+    assert "Recommendation: " in labels.snakemake("forecast")  # with nothing to do
     assert "to download" not in labels.output
     assert "none of the folders" in labels.snakemake("-n", succeeds=False)
 
@@ -48,10 +52,21 @@ def test_it_forecasts_beyond_all_the_labels(labels):
     found = read_json(folder / "tickets.json")
     assert found["measured"][-1]["size"] == 64
     assert found["measured"][-1]["accuracy"] > 0.9
-    assert [each["size"] for each in found["forecasts"]] == [128, 320, 640]
+    assert [each["size"] for each in found["forecasts"]] == [160, 400, 800]
     assert found["target"]["score"] == 0.9
     assert (folder / "tickets.md").read_text().startswith(r"=\<i\>A\&B\</i\> \$\\x\$: Accuracy is")
+    assert "&lt;i&gt;A&amp;B" in (folder / "tickets.html").read_text()
     assert Image.open(folder / "tickets.png").width > 600
+
+
+def test_the_command_gives_the_targets_answer(labels, tiny, tmp_path):
+    labels.environment = {"XDG_CACHE_HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path)}
+    options = ["--model", str(tiny / "embedder"), "--target", "0.9", "--json"]
+    output = labels.lowshot("forecast", "tickets.csv", *options)
+    labels.environment = {}
+    (found,) = json.loads(output[output.index("[\n") :])
+    expected = read_json(labels.folder / "results/mine/forecast/tickets.json")
+    assert (found["forecasts"], found["target"]) == (expected["forecasts"], expected["target"])
 
 
 def test_a_moved_file_reruns_nothing_and_an_edited_one_what_reads_it(labels):
@@ -69,10 +84,11 @@ def test_a_moved_file_reruns_nothing_and_an_edited_one_what_reads_it(labels):
     [
         (entry(metric="macro_f1", target=0.8, at=[5000]), {}),
         ({"forecast": {"sizes": {"count": 5}}}, {"train_linear": 1}),
-        (entry(classifier="encoder"), {"train_encoder": 30}),
-        (entry(classifier="paper"), {"train_scratch": 30}),
+        (entry(classifier="encoder"), {"train_encoder": 70}),
+        (merged(entry(classifier="paper"), {"forecast": {"max_folds": 1}}), {"train_scratch": 30}),
+        (entry(classifier="tfidf"), {"train_tfidf": 1}),
     ],
-    ids=["the questions", "the sizes", "an encoder", "the paper's classifier"],
+    ids=["the questions", "the sizes", "an encoder", "the paper's on one split", "words"],
 )
 def test_a_change_trains_only_what_it_needs(labels, change, trainings):
     assert labels.planned("forecast", config=change) == trainings | {

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +17,7 @@ from lowshot.data.tables.curves import curves_in, read_score_table
 from lowshot.data.tables.reading import sentences
 from lowshot.data.tables.roles import Named
 from lowshot.data.tables.scores import read_in_units_of
-from lowshot.data.tables.text_roles import FirstRows
+from lowshot.data.tables.text_roles import FirstRows, NoHeader
 from lowshot.forecaster.answers import Forecast
 from lowshot.labelling.advice.answer import Curve
 from lowshot.labelling.advice.history import compare_and_keep, marks_of
@@ -72,10 +71,12 @@ def _remember(curve: Curve, model: object, marks: Collection[str]) -> None:
 
 
 def has_texts(file: Path) -> bool:
-    # A pipe can be read only once, and the reader of scores says what is wrong with a file.
-    with suppress(LowshotError):
-        return file.is_file() and FirstRows.read(file).has_texts
-    return False
+    try:
+        return file.is_file() and FirstRows.read(file).has_texts  # a pipe can be read only once
+    except NoHeader:
+        raise
+    except LowshotError:
+        return False  # the reader of scores says what is wrong
 
 
 def from_scores(file: Path, named: Named, chance: str | None, test_size: int | None) -> Found:

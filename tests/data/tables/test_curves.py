@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from lowshot.core.errors import LowshotError
+from lowshot.core.metrics import metric_in, metric_named
 from lowshot.data.tables.curves import curves_in, read_score_table
 from lowshot.data.tables.roles import Named
 
@@ -27,6 +28,7 @@ def read(tmp_path):
     def curves(content, **named):
         (tmp_path / "t.csv").write_text(content)
         found, curves.reading = curves_in(read_score_table(tmp_path / "t.csv", Named(**named)))
+        curves.found = found
         return {each.name: [*zip(each.sizes, each.scores, strict=True)] for each in found}
 
     return curves
@@ -186,9 +188,13 @@ def test_two_readings_get_a_question_that_the_flag_answers(read, content, messag
         ),
         (table("size,score,remark", "{n},{p},5"), "line 2: '55,5' looks like one score"),
         (table("size,score,seed", "{n},0,{p}"), "line 2: '0,55' looks like one score"),
-        (table("size,test_error", "{n},{t}"), "'test_error' is not one.*15% becomes 85%"),
         ("size,acc,notes\n500,0.7\n1,000,0.8", "line 3: '1,000' looks like one size"),
-        (table("size,metric,score", "{n},WER,{y}"), "'WER' is not one"),
+        (table("size,metric,score", "{n},WER,{y}"), "rises with size, unlike any WER.*--metric"),
+        (table("size,mean,error", "{n},{y},0.0{i}"), "'mean', 'error' could be the score"),
+        ("size,error\n10,38.8\n20,31.6\n40,0.259", "line 4: '0.259' beside '31.6' is ambiguous"),
+        ("size,perplexity\n10,0.9\n20,0.8", "line 2: the perplexity '0.9' is not from 1"),
+        ("size,loss\n10,-0.7\n20,-0.9", "--metric neg_loss"),
+        ("size,score\n10,-1\n20,-1.5\n40,-2", "falls with size"),
         (table("size,score", "{n},{t}"), "falls with size"),
         ("size,value\n10,1.9\n20,1.2\n40,0.7", "falls with size"),
         ("size,score\n10,310\n20,120\n40,45", "falls with size"),
@@ -200,3 +206,70 @@ def test_two_readings_get_a_question_that_the_flag_answers(read, content, messag
 def test_what_would_be_misread_is_refused(read, content, message):
     with pytest.raises(LowshotError, match=rf"t\.csv.*{message}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        *[(each, "loss") for each in ("eval/loss", "valLoss", "cross_entropy", "NLL", "log_loss")],
+        *[(each, "error") for each in ("top1_error", "Error rate (%)", "testerr")],
+        *[(each, "bleu") for each in ("BLEU-4", "eval_sacrebleu", "bleu_score")],
+        *[(each, "macro_f1") for each in ("f1_macro", "Macro-F1")],
+        ("Word error rate", "wer"),
+        ("mean_squared_error", "mse"),
+        ("neg_mean_squared_error", "neg_loss"),
+        ("negative log-likelihood", "loss"),
+        ("val_ppl", "perplexity"),
+        ("chrF++", "chrf"),
+        ("R²", "r2"),
+        *[(each, None) for each in ("score", "value", "accuracy_focal_loss", "tower")],
+    ],
+)
+def test_a_header_names_its_metric(header, name):
+    assert getattr(metric_in(header), "name", None) == name
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "values", "worst"),
+    [
+        ("val_loss", "2.3 1.9 0.9", [2.3, 1.9, 0.9], float("inf")),
+        ("loss", "2,300 1,900 0,9", [2.3, 1.9, 0.9], float("inf")),
+        ("perplexity", "12,345.5 1,234 45.2", [12345.5, 1234, 45.2], float("inf")),
+        ("perplexity", "1.234,5 310,2 45", [1234.5, 310.2, 45], float("inf")),
+        ("error", "0.38 0.31 0.25", [0.38, 0.31, 0.25], 1),
+        ("error", "2.5 1.4 0.6", [2.5, 1.4, 0.6], 100),
+        ("error (%)", "0.9 0.7 0.6", [0.9, 0.7, 0.6], 100),
+        ("WER", "112% 60% 41%", [112, 60, 41], float("inf")),
+        ("WER", "1.12 0.6 0.41", [1.12, 0.6, 0.41], float("inf")),
+        ("BLEU", "0.1 5.2 12", [0.1, 5.2, 12], 0),
+        ("r2", "-1.5 0.2 0.6", [-1.5, 0.2, 0.6], -float("inf")),
+    ],
+)
+def test_another_metric_keeps_its_own_units(read, header, cells, values, worst):
+    rows = (
+        f"{size}\t{cell}" for size, cell in zip(("1.5B", "3B", "2T"), cells.split(), strict=True)
+    )
+    read("\n".join([f"n_tokens\t{header}", *rows]))
+    (curve,) = read.found
+    assert (curve.scores, curve.metric.worst) == (values, worst)
+    assert (curve.sizes, curve.counted) == ([15 * 10**8, 3 * 10**9, 2 * 10**12], "tokens")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("size,val_acc,loss,val_loss", "{n},{y},{z},{t}"),
+        table("size,metric,value", "{n},loss,{t}\n{n},accuracy,{y}"),
+        table("size,score", "{n},{t}"),
+    ],
+)
+def test_the_metric_that_is_asked_for_chooses_the_scores(read, content):
+    (found,) = read(content, metric=metric_named("loss")).values()
+    assert [score for _, score in found] == pytest.approx([0.99, 0.98, 0.97, 0.96])
+
+
+def test_a_metric_that_the_header_contradicts_is_refused(read):
+    with pytest.raises(LowshotError, match="holds accuracy by its header, and --metric says error"):
+        read(table("size,accuracy", "{n},{y}"), metric=metric_named("error"))
+    with pytest.raises(LowshotError, match="holds loss, and an accuracy is needed"):
+        read(table("size,loss", "{n},{t}"), has_flags=False)

@@ -24,6 +24,8 @@ from lowshot.reruns.fingerprint import fingerprint
 
 STORED = Path(__file__).with_name("golden.json")
 _RELATIVE, _ABSOLUTE = 2e-4, 1e-6
+# Of a classifier's run on a user's labels. The release wrote none, and their reader does without.
+_ADDED_FIELDS = {"fold", "test_rows", "by_class"}
 
 
 def protected_stages():
@@ -58,12 +60,17 @@ def _array(values):
     return [values.shape, size, size + flat @ signs / flat.size]
 
 
+def _as_released(fields):
+    is_run = "classes_seen" in fields
+    return {key: each for key, each in fields.items() if not (is_run and key in _ADDED_FIELDS)}
+
+
 def _content(path):
     if path.is_dir():
         files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
         return {n: _member(n, each) for file in files for n, each in _members(file).items()}
     return {
-        ".json": lambda: json.loads(path.read_bytes()),
+        ".json": lambda: json.loads(path.read_bytes(), object_hook=_as_released),
         ".jsonl": lambda: [*map(json.loads, path.read_text().splitlines())],
         ".npy": lambda: _array(np.load(path)),
         ".parquet": lambda: pq.read_table(path).to_pylist(),

@@ -1,6 +1,6 @@
 """Whether a table holds labelled texts, and in which columns, where its user has not said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -41,6 +41,24 @@ def _find_header(rows: Sequence[Row]) -> Row | None:
     return next(named, first if first in possible else None)
 
 
+class NoHeader(LowshotError):
+    def __init__(self, file: object) -> None:
+        super().__init__(
+            f"{file} has texts, and no header. Name its columns in order, as with --columns "
+            "label,text."
+        )
+
+
+class _TextSurvey(Survey):
+    def no_header(self, rows: Iterable[Sequence[str]]) -> LowshotError:
+        rows = [*rows]
+        prose = [
+            row for row in rows if row[1:] and any(len(c.split()) >= _PROSE_WORDS for c in row)
+        ]
+        has_texts = 2 * len(prose) >= _PROSE_ROWS
+        return NoHeader(self.member) if has_texts else super().no_header(rows)
+
+
 class FirstRows:
     def __init__(self, file: Path, names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         self._file, self.names, self._count = file, names, len(rows)
@@ -53,7 +71,7 @@ class FirstRows:
     @classmethod
     def read(cls, file: Path, columns: Sequence[str] | None = None) -> Self:
         find = (lambda _: None) if columns else _find_header
-        survey = Survey(Member(file), ["text", "label"], columns, find=find)
+        survey = _TextSurvey(Member(file), ["text", "label"], columns, find=find)
         rows = [cells for _, cells in islice(read_rows(survey), _ROWS)]
         return cls(file, survey.header, rows)
 
@@ -127,8 +145,5 @@ class FirstRows:
             raise self._ask("label", found)
         name = self.names[found[0]]
         if name.strip() in self._cells[found[0]]:
-            raise LowshotError(
-                f"{self._file} seems to have no header: {name[:30]!r} is a label further down. "
-                "Name its columns in order, as with --columns label,text."
-            )
+            raise NoHeader(self._file)  # its first row is data
         return name

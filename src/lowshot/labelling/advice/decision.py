@@ -91,7 +91,8 @@ def _for_target(answer: Answer, target: Target) -> Iterator[str]:
         yield _one_round(answer)
     else:
         model = f" with {answer.name}" if answer.name else ""
-        yield f"Do not label more for {goal}{model}: its chance is {likelihood(target.ever)} at best."
+        chance = likelihood(target.ever)
+        yield f"Do not label more for {goal}{model}: its chance is {chance} at best."
         yield f"Try {answer.curve.stronger}, look for wrong labels, or lower the target."
 
 
@@ -120,7 +121,7 @@ class Decision:
 
     def __init__(self, answers: Sequence[Answer]) -> None:
         self.answers, first = answers, answers[0]
-        self.now, self.later = first.now, first.bought or max(first.sizes)
+        self.now, self.later = first.now, first.bought or max(*first.sizes, first.doubled)
         self.leader, self.later_leader = self._best_at(self.now), self._best_at(self.later)
 
     def _best_at(self, size: int, among: Sequence[Answer] = ()) -> Answer:

@@ -37,7 +37,7 @@ def on_pilot(answer: Answer) -> str:
 def _lines(answer: Answer) -> Iterator[str]:
     yield on_pilot(answer)
     is_measured = answer.now == answer.fitted.pilot.sizes[-1] and not answer.fitted.test_rows
-    rows = grid(answer, [*[answer.now] * (not is_measured), *answer.sizes])
+    rows = grid(answer, answer.sizes if is_measured else sorted({answer.now, *answer.sizes}))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield textwrap.indent("   ".join(map(str.rjust, row, widths)), "    ")

@@ -1,0 +1,94 @@
+"""`lowshot.forecast` and `lowshot.pilot`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, make_regression
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score, learning_curve
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+import lowshot
+
+X, Y = load_digits(return_X_y=True)
+
+
+@pytest.fixture(scope="module")
+def measured():
+    return learning_curve(MultinomialNB(), X[:400], Y[:400], return_times=True)
+
+
+def test_learning_curves_output_is_taken_as_it_comes(measured):
+    sizes, _, tests, *_ = measured
+    expected = lowshot.forecast(sizes, tests.mean(axis=1)).at(5_000)
+    for arguments in ([measured], [measured[:3]], measured, measured[:3], [sizes, tests]):
+        pd.testing.assert_frame_equal(lowshot.forecast(*arguments).at(5_000), expected)
+
+
+def test_a_size_whose_fits_failed_is_left_out(measured):
+    sizes, tests = measured[0], measured[2].copy()
+    tests[0, 1] = np.nan
+    fitted = lowshot.forecast(sizes, tests)
+    assert fitted.score(999) == lowshot.forecast(sizes[1:], tests[1:]).score(999)
+    assert "Fits failed at 1 of the sizes" in fitted.warnings[0]
+
+
+@pytest.mark.parametrize("scores", [[0.4, 0.3, 0.25, 0.2], [-9, -5, -4, -3.5], [60, 70, 75, 78]])
+def test_scores_that_could_be_anything_need_their_metric(scores):
+    with pytest.raises(ValueError, match='say what they are: metric="error"'):
+        lowshot.forecast([10, 20, 40, 80], scores)
+
+
+def test_a_pilot_of_a_few_rows_foresees_the_score_with_all():
+    rows = np.random.default_rng(0).permutation(len(Y))[:300]
+    rows = rows[np.argsort(Y[rows])]  # sorted by class, as files often are
+    fitted = lowshot.pilot(KNeighborsClassifier(3), X[rows], Y[rows])
+    folds = StratifiedKFold(shuffle=True, random_state=0)
+    truth = cross_val_score(KNeighborsClassifier(3), X, Y, cv=folds).mean()
+    at = fitted.at(0.8 * len(Y)).iloc[0]
+    assert at["low"] < truth < at["high"]
+    assert (fitted.in_hand, fitted.test_rows) == (300, 300)
+    own = cross_val_score(KNeighborsClassifier(3), X[rows], Y[rows], cv=folds).mean()
+    assert fitted.pilot.scores[-1] == pytest.approx(own, abs=0.01)
+
+
+def test_a_regression_is_forecast_down_to_its_noise():
+    data = make_regression(300, 10, noise=5, random_state=0)
+    fitted = lowshot.pilot(LinearRegression(), *data, metric="rmse")
+    assert fitted.score(3_000) == pytest.approx(5, rel=0.12)
+    assert lowshot.pilot(LinearRegression(), *data).scale.metric.name == "r2"
+
+
+def test_texts_are_data_too_and_groups_stay_in_one_fold():
+    labels = np.random.default_rng(0).choice(["yes", "no"], 40).repeat(5)
+    groups = np.arange(40).repeat(5)
+    texts = pd.Series([f"word{group}" for group in groups], index=np.arange(200)[::-1])
+    model = make_pipeline(CountVectorizer(), MultinomialNB())
+    leaky, sound = (
+        lowshot.pilot(model, texts, labels, metric="macro_f1", groups=each, sizes=[40, 150])
+        for each in (None, groups)
+    )
+    assert sound.pilot.scores[-1] < 0.6 < 0.9 < leaky.pilot.scores[-1]
+
+
+def test_sizes_too_small_for_the_estimator_are_left_out_but_its_own_faults_are_raised():
+    fitted = lowshot.pilot(KNeighborsClassifier(30), X[:200], Y[:200], sizes=[20, 40, 80, 160])
+    assert fitted.pilot.sizes.tolist() == [40, 80, 160]
+    assert "Sizes up to 20 are left out" in fitted.warnings[0]
+    with pytest.raises(ValueError, match="Negative values"):
+        lowshot.pilot(MultinomialNB(), -X[:200], Y[:200])
+
+
+def test_a_notebook_shows_the_curve_and_the_answer(measured, tmp_path):
+    fitted = lowshot.forecast(measured)
+    shown = f"{fitted.score(640):.1%}"
+    assert shown in repr(fitted)
+    assert shown in fitted._repr_html_()
+    assert 'src="data:image/svg+xml' in fitted._repr_html_()
+    decision = fitted.decide(0.5, price=1)
+    decision.save(tmp_path / "page.html")
+    assert decision.recommendation.startswith("Stop labelling")
+    assert "Stop labelling" in (tmp_path / "page.html").read_text()
