@@ -1,4 +1,4 @@
-"""From `lowshot judge` through a browser and back into the tables. The verdicts are scripted."""
+"""The judging page in a browser, and from there into the tables. The votes are scripted."""
 
 import csv
 import json
@@ -6,47 +6,132 @@ import shutil
 
 import pytest
 from command import lowshot
+from made_up_run import made_up_run, predictions
 from playwright.sync_api import expect, sync_playwright
 
 from lowshot.core.files import read_json
+from lowshot.core.runs import Run
 from lowshot.data.images import ImageStore
-from lowshot.metavl.judging.judgements import Sample
+from lowshot.metavl.judging import run_files
+from lowshot.metavl.judging.judgements import Sample, files_by_judge, read_judgements, votes_of
 from lowshot.metavl.judging.page import judge_page
 
 SAMPLE = ["--questions", 3, "--dataset", "vqa", "--model", "metavl", "--shots", 3]
+PHONE = {"viewport": {"width": 390, "height": 660}, "is_mobile": True, "has_touch": True}
+# Where 6ea6f14's page kept Ann's vote on the answer "a" of `write`'s question.
+OLD_KEY = "lowshot ann a1088714e7b9"
+BROKEN = {
+    "blocked": "for (const name of ['localStorage', 'sessionStorage']) Object.defineProperty("
+    "window, name, {get() { throw new DOMException('', 'SecurityError'); }})",
+    "full": "for (let size = 1 << 22; size; size >>= 1) "
+    "try { localStorage[size] = 'x'.repeat(size); } catch {}",
+}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (path := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=path)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        opened, errors = browser.new_context(offline=True).new_page(), []
-        opened.on("pageerror", lambda error: errors.append(error))
-        yield opened
-        browser.close()
-    assert not errors
+def write(archives, tmp_path):
+    """A page with these answers to one question, in this order."""
+
+    def written(answers="abc", name="judge.html", question="What?", questions=1):
+        card = {"dataset": "d", "image": "1", "question": question, "references": [question]}
+        images, sample = {"d": ImageStore(archives / "coco")}, Sample(questions=questions, seed=0)
+        (tmp_path / name).write_text(judge_page([card | {"answers": [*answers]}], sample, images))
+        return (tmp_path / name).as_uri()
+
+    return written
 
 
-def sign(page, name):
+@pytest.fixture
+def visit(chromium):
+    """Each visit is in a browser of its own, unless it is `beside` a tab."""
+    faults, contexts = [], []
+
+    def visited(address, name=None, beside=None, script="", **device):
+        contexts.append(beside.context if beside else chromium.new_context(offline=True, **device))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.add_init_script(script)
+        page.goto(address)
+        if name:
+            sign(page, name)
+        return page
+
+    yield visited
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def sign(page, name, choice=None):
     page.fill("#judge", name)
     page.keyboard.press("Enter")
+    if choice:
+        choose(page, choice)
+
+
+def choose(page, choice):
+    page.locator("dialog").get_by_text(choice).click()
+    page.wait_for_function("!dialog.open")
+    page.evaluate("new Promise(requestAnimationFrame)")  # its `close` event comes with a frame
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
 
 
 def save(page, path):
     with page.expect_download() as download:
         page.keyboard.press("s")
+    path = path / download.value.suggested_filename if path.is_dir() else path
     download.value.save_as(path)
     return path
 
 
-def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, page, tmp_path):
+def restore(page, file, said, choice=None):
+    page.set_input_files("#file", file)
+    if choice:
+        choose(page, choice)
+    expect(page.locator("#message")).to_contain_text(said)
+
+
+def tallied(*files):
+    """Each answer's votes, which must not depend on the order of the files."""
+    read = [*map(read_judgements, files)]
+    assert votes_of(read) == votes_of(read[::-1])
+    return {item.answer: votes for item, votes in votes_of(read).items()}
+
+
+def old_file(path, day, judge="Ann", **votes):
+    """As 6ea6f14's page saved it."""
+    asked = {"dataset": "d", "image": "1", "question": "What?"}
+    judgements = [asked | {"answer": answer, "right": right} for answer, right in votes.items()]
+    head = {"format": 1, "judge": judge, "saved": f"{day}T10:00:00.000Z"}
+    path.write_text(
+        json.dumps(head | {"sample": {"questions": 1, "seed": 0}, "judgements": judgements})
+    )
+    return path
+
+
+def stands_at(page, text):
+    expect(page.locator("#place")).to_contain_text(text)
+
+
+def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, visit, tmp_path):
     run = copy.folder / "results" / "mini"
     assert "3 distinct answers to 3 questions" in lowshot("judge", run, *SAMPLE)
     assert "metavl" not in (run / "judge.html").read_text().lower()
-    page.goto((run / "judge.html").as_uri())
-    sign(page, "script one")
+    page = visit((run / "judge.html").as_uri(), "script one")
     page.keyboard.type("yn")
     page.reload()
     expect(page.locator("#place")).to_have_text("Answer 3 of 3; 2 judged.")
@@ -59,7 +144,7 @@ def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, page, tmp_path):
 
     page.keyboard.type("y")
     first = save(page, tmp_path / "first.json")
-    sign(page, "script two")
+    sign(page, "script two", "another judge")
     page.keyboard.type("yyy")
     lowshot("judge", run, "--take", first, "--take", save(page, tmp_path / "second.json"))
 
@@ -78,29 +163,270 @@ def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, page, tmp_path):
     assert read_json(run / "pick_examples/examples.json")["datasets"]["vqa"]["accepted"]
 
 
-def test_the_page_keeps_text_as_text_and_work_can_be_mended_and_moved(page, archives, tmp_path):
+def test_the_page_keeps_text_as_text_and_votes_outlive_its_rewriting(visit, write, tmp_path):
     markup = "</script><img src=x onerror=alert(1)> {{ 7 * 7 }}"
-    card = {"dataset": "d", "image": "1", "question": markup, "references": [markup]}
-    cards, images = [card | {"answers": [markup, ""]}], {"d": ImageStore(archives / "coco")}
-    (tmp_path / "judge.html").write_text(judge_page(cards, Sample(questions=1, seed=0), images))
-    page.goto((tmp_path / "judge.html").as_uri())
+    page = visit(write([markup, ""], question=markup), markup)
     for part in ("question", "references", "answer"):
         expect(page.locator(f"#{part}")).to_have_text(markup)
-    sign(page, "script")
-    for key in ("y", "ArrowLeft", "n"):
-        page.keyboard.press(key)
-    saved = save(page, tmp_path / "saved.json")
-    (judgement,) = json.loads(saved.read_text())["judgements"]
-    assert (judgement["answer"], judgement["right"]) == (markup, False)
-
-    # The page is written again, with the answers in another order.
-    cards = [card | {"answers": ["", markup]}]
-    (tmp_path / "judge.html").write_text(judge_page(cards, Sample(questions=1, seed=0), images))
+    press(page, "n")
+    assert tallied(save(page, tmp_path)) == {markup: [False]}
+    sign(page, "Ann")
+    expect(page.locator("#asked")).to_contain_text(markup)
+    write(["", markup], question=markup)
     page.reload()
-    expect(page.locator("#place")).to_have_text("Answer 1 of 2; 1 judged.")
+    stands_at(page, "Answer 1 of 2; 1 judged.")
 
-    page.evaluate("localStorage.clear()")
+
+def test_the_later_vote_wins_whichever_file_is_saved_last(visit, write, tmp_path):
+    first = visit(write(), "Ann")
+    press(first, "y", "y")
+    early = save(first, tmp_path / "early.json")
+    # Its clock is years behind.
+    second = visit(write(), script="Date.now = () => 1e12")
+    restore(second, early, "Votes of Ann in early.json: 2 restored.")
+    press(second, "ArrowLeft", "n")
+    corrected = save(second, tmp_path / "corrected.json")
+    stale = save(first, tmp_path / "stale.json")
+    assert tallied(early, corrected, stale) == {"a": [True], "b": [False]}
+
+    restore(second, stale, "0 restored; 1 here already; 1 left for a later vote of yours.")
+    restore(first, corrected, "1 restored; 1 here already.")
+    for page in (first, second):
+        assert tallied(save(page, tmp_path)) == {"a": [True], "b": [False]}
+
+
+def test_back_goes_to_the_answer_just_judged(visit, write, tmp_path):
+    page = visit(write("abcd"), "Ann")
+    # The page's last answer, after which it goes round to the skipped one; and then that one.
+    press(page, "ArrowRight", "y", "y", "y", "ArrowLeft", "n", "y", "ArrowLeft", "n")
+    wanted = {"a": [False], "b": [True], "c": [True], "d": [False]}
+    assert tallied(save(page, tmp_path)) == wanted
     page.reload()
-    expect(page.locator("#place")).to_have_text("Answer 1 of 2; 0 judged.")
-    page.set_input_files("#file", saved)
-    expect(page.locator("#place")).to_have_text("Answer 1 of 2; 1 judged.")
+    for answer in "adcb":
+        press(page, "ArrowLeft")
+        expect(page.locator("#answer")).to_have_text(answer)
+
+
+def test_anothers_file_is_opened_only_after_asking(visit, write, tmp_path):
+    bobs = old_file(tmp_path / "bob.json", "2020-01-01", "Bob", a=False, b=False)
+    page = visit(write(), "Ann")
+    press(page, "y")
+    page.set_input_files("#file", bobs)
+    expect(page.locator("#asked")).to_have_text("bob.json has the votes of Bob, and you are Ann.")
+    press(page, "y", "Enter")  # neither a vote, nor a yes
+    expect(page.locator("#message")).to_have_text("bob.json was not opened.")
+    expect(page.locator("#judge")).to_have_value("Ann")
+    stands_at(page, "1 judged")
+
+    restore(page, bobs, "Votes of Bob in bob.json: 2 restored.", "Go on as Bob")
+    expect(page.locator("#judge")).to_have_value("Bob")
+    press(page, "n")
+    later = save(page, tmp_path)
+    sign(page, "Ann", "another judge")
+    assert tallied(bobs, later, save(page, tmp_path)) == {
+        "a": [True, False],
+        "b": [False],
+        "c": [False],
+    }
+
+
+def test_votes_follow_a_mended_name_into_other_tabs_and_into_the_run(visit, write, tmp_path):
+    page = visit(write(), "Anm")
+    tab = visit(write(), beside=page)
+    press(page, "y", "y")
+    mistyped = save(page, tmp_path)
+    sign(page, "Ann", "move those votes")
+    stands_at(page, "2 judged")
+    expect(tab.locator("#judge")).to_have_value("Ann")
+    press(tab, "ArrowLeft", "n")
+    mended = save(tab, tmp_path)
+    assert tallied(mistyped, mended) == {"a": [True], "b": [False]}
+    assert [*files_by_judge(map(read_judgements, [mistyped, mended]))] == ["Ann"]
+
+    # Someone who really has the first name is another judge, here and in the run.
+    tab.close()
+    page.reload()
+    sign(page, "Anm", "another judge")
+    stands_at(page, "0 judged")
+    press(page, "n")
+    namesake = save(page, tmp_path / "namesake.json")
+    assert tallied(mistyped, mended, namesake) == {"a": [False, True], "b": [False]}
+
+
+def test_ones_own_file_under_another_name_joins_ones_votes(visit, write, tmp_path):
+    file = old_file(tmp_path / "old.json", "2020-01-01", "A. Smith", a=True)
+    page = visit(write(), "Ann")
+    restore(page, file, "Votes of Ann in old.json: 1 restored.", "my own")
+    assert tallied(file, save(page, tmp_path)) == {"a": [True]}
+
+
+def test_the_file_of_another_page_is_told_apart_and_carried(visit, write, tmp_path):
+    first = visit(write("ab", questions=7), "Ann")
+    press(first, "y", "n")
+    theirs = save(first, tmp_path)
+    second = visit(write("bc", "other.html"), "Ann")
+    restore(second, theirs, "1 restored; 1 for other pages, and kept in the file that you save.")
+    second.reload()
+    press(second, "y")
+    both = save(second, tmp_path)
+    assert both.name != theirs.name
+    assert tallied(both) == {"a": [True], "b": [False], "c": [True]}
+    assert read_judgements(both).other_samples == [Sample(questions=7, seed=0)]
+    restore(visit(write("a", "third.html")), both, "1 restored; 2 for other pages")
+
+
+def test_a_held_key_or_a_double_click_is_one_vote(visit, write):
+    page = visit(write("abcdefgh"), "Ann")
+    page.dblclick("#right")
+    stands_at(page, "; 1 judged")
+    for count, key in enumerate(["Enter", "Space", "y"], start=2):
+        page.focus("#right")
+        for _ in range(3):
+            page.keyboard.down(key)
+        page.keyboard.up(key)
+        stands_at(page, f"; {count} judged")
+
+
+def test_no_answer_shows_until_the_name_is_given(visit, write):
+    page = visit(write())
+    page.keyboard.type("Ann")
+    expect(page.get_by_text("then press Enter or Start")).to_be_visible()
+    expect(page.locator("#answer")).to_be_hidden()
+    expect(page.locator("#right")).to_be_disabled()
+    page.click("#start")
+    expect(page.locator("#answer")).to_be_visible()
+    press(page, "y")
+    expect(page.locator("#judge")).to_have_value("Ann")
+    stands_at(page, "1 judged")
+
+    # A name that is half changed takes no vote.
+    page.fill("#judge", "Bo")
+    page.click("h1")
+    press(page, "y")
+    expect(page.locator("#answer")).to_be_hidden()
+    stands_at(page, "1 judged")
+
+
+def test_the_buttons_stay_in_one_place_on_the_screen(visit, write):
+    page = visit(write(["a", "long " * 200, "", "x" * 300]), "Ann", **PHONE)
+    boxes = "found => found.map(each => each.getBoundingClientRect().toJSON())"
+    for width, height in [(390, 660), (320, 568), (740, 340), (1366, 650)]:
+        page.set_viewport_size({"width": width, "height": height})
+        places = []
+        for key in ["ArrowRight"] * 3 + ["s"] + ["ArrowLeft"] * 3:  # saving adds a message
+            press(page, key)
+            places.append(page.eval_on_selector_all("nav button", boxes))
+        assert places == [places[0]] * 7
+        assert all(box["bottom"] <= height and box["right"] <= width for box in places[0])
+
+
+def test_a_double_tap_is_one_vote(visit, write):
+    page = visit(write(), "Ann", **PHONE)
+    page.evaluate("right.click(); right.click()")  # as on a phone that does not count taps
+    stands_at(page, "; 1 judged")
+    page.wait_for_timeout(600)
+    page.tap("#wrong")
+    stands_at(page, "; 2 judged")
+
+
+def test_one_file_opens_twice(visit, write, tmp_path):
+    page, file = visit(write()), old_file(tmp_path / "old.json", "2020-01-01", a=True)
+    restore(page, file, "1 restored.")
+    assert page.input_value("#file") == ""  # or a browser reports no change
+    restore(page, file, "0 restored; 1 here already.")
+
+
+def test_an_unfit_file_changes_nothing(visit, write, tmp_path):
+    fit = json.loads(old_file(tmp_path / "old.json", "2020-01-01", a=True).read_text())
+    page, votes = visit(write(), "Ann"), [*fit["judgements"], {"right": "no"}]
+    for key, value in {"format": 3, "judge": " ", "saved": "?", "judgements": votes}.items():
+        (tmp_path / f"{key}.json").write_text(json.dumps(fit | {key: value}))
+        restore(page, tmp_path / f"{key}.json", f"{key}.json is not a file of judgements")
+    stands_at(page, "0 judged")
+
+
+def test_keys_count_by_their_letter_or_else_by_their_place(visit, write, tmp_path):
+    page = visit(write(), "Ann")
+    russian, german = [("\u043d", "KeyY"), ("\u0442", "KeyN")], [("z", "KeyY"), ("y", "KeyZ")]
+    for key, code in russian + german:
+        page.dispatch_event("body", "keydown", {"key": key, "code": code})
+    assert tallied(save(page, tmp_path)) == {"a": [True], "b": [False], "c": [True]}
+
+
+def test_two_tabs_share_one_judges_votes_and_keep_two_judges_apart(visit, write, tmp_path):
+    first = visit(write(), "Ann")
+    second = visit(write(), beside=first)
+    press(first, "y")
+    stands_at(second, "Answer 1 of 3; 1 judged.")  # it stays on the answer in view
+    press(second, "ArrowRight", "n")
+    stands_at(first, "2 judged")
+    sign(second, "Bob", "another judge")
+    press(second, "n")
+    first.reload()
+    expect(first.locator("#judge")).to_have_value("Ann")
+    assert tallied(save(first, tmp_path), save(second, tmp_path)) == {
+        "a": [True, False],
+        "b": [False],
+    }
+
+
+@pytest.mark.parametrize("storage", BROKEN)
+def test_without_storage_votes_last_until_they_are_saved(visit, write, tmp_path, storage):
+    guards = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    page = visit(write(), "Anm", script=BROKEN[storage])
+    press(page, "y", "n")
+    page.evaluate("dispatchEvent(new StorageEvent('storage'))")
+    sign(page, "Ann", "move those votes")
+    sign(page, "Bob", "another judge")
+    sign(page, "Ann")
+    expect(page.locator("#warning")).to_be_visible()
+    assert page.evaluate(guards)
+    assert tallied(save(page, tmp_path)) == {"a": [True], "b": [False]}
+    assert not page.evaluate(guards)
+
+
+def test_votes_that_the_last_release_left_in_a_browser_go_on(visit, write, tmp_path):
+    def browser_with_an_old_yes():
+        page = visit(write())
+        page.evaluate(f"localStorage['lowshot judge'] = 'Ann'; localStorage['{OLD_KEY}'] = 'y'")
+        page.reload()
+        return page
+
+    page = browser_with_an_old_yes()
+    stands_at(page, "Answer 2 of 3; 1 judged.")
+    handed_in = old_file(tmp_path / "old.json", "2020-01-01", a=False)
+    untimed = save(page, tmp_path / "untimed.json")
+    assert tallied(handed_in, untimed) == {"a": [True]}
+
+    restore(page, handed_in, "0 restored", "in this browser")
+    restore(page, handed_in, "1 restored", "in the file")
+    page.reload()
+    assert tallied(save(page, tmp_path)) == {"a": [False]}
+
+    elsewhere = visit(write(), "Ann")
+    press(elsewhere, "n")
+    corrected, page = save(elsewhere, tmp_path / "corrected.json"), browser_with_an_old_yes()
+    sign(page, "ANN ")
+    assert tallied(corrected, save(page, tmp_path)) == {"a": [False]}
+    restore(page, corrected, "1 restored.")
+
+
+def test_an_old_file_does_not_grow_younger_by_being_opened(visit, write, tmp_path):
+    older = old_file(tmp_path / "older.json", "2020-01-01", a=True)
+    newer = old_file(tmp_path / "newer.json", "2020-01-02", a=False)
+    page = visit(write())
+    restore(page, older, "1 restored")
+    assert tallied(newer, save(page, tmp_path)) == {"a": [False]}
+    restore(page, newer, "newer.json: 1 restored")
+    restore(page, older, "1 left for a later vote")
+
+
+def test_take_has_any_number_of_files_old_and_new(visit, write, tmp_path):
+    rows = [row | {"image": "1", "question": "What?"} for row in predictions("d", 0, ["a"])]
+    run, page = made_up_run(tmp_path / "run", {"m": rows}), visit(write(), "Bob")
+    press(page, "n")
+    files = [old_file(tmp_path / "old.json", "2020-01-01", a=True), save(page, tmp_path)]
+    assert "put --take first" in lowshot("judge", run, *files, succeeds=False)
+    assert "judges are 'Ann', 'Bob'." in lowshot("judge", run, "--take", *files, files[0])
+    assert [*votes_of(kept := run_files.kept_files(Run(run))).values()] == [[True, False]]
+    assert sorted(file.format for file in kept) == [1, 2]

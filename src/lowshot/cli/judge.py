@@ -11,11 +11,11 @@ from lowshot.core.errors import LowshotError
 def _take(folder: Path, paths: list[Path]) -> None:
     from lowshot.core.runs import Run
     from lowshot.metavl.judging import run_files
-    from lowshot.metavl.judging.judgements import JudgedAnswer
+    from lowshot.metavl.judging.judgements import JudgedAnswer, files_by_judge, votes_of
 
     run = Run(folder)
-    files = run_files.take(run, paths)
-    votes, cells = run_files.kept_votes(run), run_files.predictions_of(run)
+    files, kept = run_files.take(run, paths), run_files.kept_files(run)
+    votes, cells = votes_of(kept), run_files.predictions_of(run)
     for path, file in zip(paths, files, strict=True):
         whole = sum(
             all(JudgedAnswer.of(row) in votes for row in file.sample.draw(c)) for c in cells
@@ -24,13 +24,17 @@ def _take(folder: Path, paths: list[Path]) -> None:
             f"{path}: kept {len(file.judgements):,} judgements by {file.judge!r}. Its sample is "
             f"wholly judged for {whole} of the run's {len(cells)} cells."
         )
+    typer.echo(f"The run's judges are {', '.join(map(repr, files_by_judge(kept)))}.")
     typer.echo("Run the workflow again to fill the tables and figures.")
 
 
 def judge(
     run: Annotated[Path, typer.Argument(help="A run's folder, such as results/small.")],
+    more: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="More files for --take.")
+    ] = None,
     take: Annotated[
-        list[Path] | None, typer.Option(help="Take back a file that the page saved.")
+        list[Path] | None, typer.Option(help="Take back one or more files that the page saved.")
     ] = None,
     questions: Annotated[int, typer.Option(min=1, help="From each dataset.")] = 2000,
     model: Annotated[list[str] | None, typer.Option(help="Default: all.")] = None,
@@ -44,21 +48,24 @@ def judge(
 ) -> None:
     """Write the page on which people judge answers, or take their files back.
 
-    --take, --model, --dataset and --shots may be repeated.
+    --model, --dataset and --shots may be repeated.
     """
     if take:
-        return _take(run, take)
+        return _take(run, [*take, *(more or [])])
+    if more:
+        raise LowshotError(f"{more[0]} follows no option. To take files back, put --take first.")
 
     from lowshot.core.files import write_text
     from lowshot.core.runs import Run
     from lowshot.data.images import ImageStore
     from lowshot.metavl.judging import run_files
-    from lowshot.metavl.judging.judgements import Sample
+    from lowshot.metavl.judging.judgements import Sample, votes_of
     from lowshot.metavl.judging.page import cards_of, is_judge_page, judge_page
 
     finished, sample = Run(run), Sample(questions=questions, seed=seed)
     predictions = run_files.predictions_of(finished, model or (), dataset or (), shots or ())
-    cards = cards_of(predictions, sample, run_files.kept_votes(finished) if only_new else ())
+    judged = votes_of(run_files.kept_files(finished) if only_new else [])
+    cards = cards_of(predictions, sample, judged)
     if not cards:
         return typer.echo("Every answer of this sample is judged.")
     page = page or run / "judge.html"

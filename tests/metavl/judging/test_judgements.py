@@ -1,3 +1,6 @@
+import json
+
+import made_up_run
 import pytest
 
 from lowshot.core.errors import LowshotError
@@ -9,7 +12,8 @@ from lowshot.metavl.judging.judgements import (
     votes_of,
 )
 from lowshot.metavl.judging.page import cards_of
-from lowshot.metavl.judging.tally_judgements import agreement, judged_score
+from lowshot.metavl.judging.tally_judgements import agreement, agreements, judged_score
+from lowshot.metavl.scoring.predictions import read_scored
 from lowshot.metavl.settings import Intervals
 
 INTERVALS = Intervals(resamples=100, seed=0)
@@ -66,6 +70,26 @@ def test_a_judge_has_one_vote_and_it_is_the_latest():
 
     files = [file("one ", 2, False), file("One", 1, True), file("two", 3, True)]
     assert votes_of(files) == {item: [False, True]}
+
+
+def test_a_file_of_the_last_release_is_stored_as_that_release_stored_it():
+    """Its name in the run is a digest of this text, so taking it again adds no file."""
+    vote = JudgedAnswer("d", "1", "What?", "cat")._asdict() | {"right": True}
+    head = {"format": 1, "judge": "Ann", "saved": "2026-01-01T00:00:00Z"}
+    old = head | {"sample": {"questions": 4, "seed": 0}, "judgements": [vote]}
+    assert JudgementFile(**old).model_dump_json(indent=1) == json.dumps(old, indent=1)
+
+
+def test_agreement_on_the_papers_datasets_stands_apart_from_a_users_own(tmp_path):
+    names = {"vqa": [True, True], "gqa": [True, False], "birds": [False, True], "cars": [True]}
+    rows = [row for name in names for row in made_up_run.predictions(name, 0, ["a"])]
+    run = made_up_run.made_up_run(tmp_path, {"m": rows}, own=["birds", "cars"])
+    votes = {JudgedAnswer.of(row): names[row["dataset"]] for row in rows}
+    votes[JudgedAnswer("vqa", "9", "Of another run?", "a")] = [True, False]
+    assert agreements(read_scored(run.glob("score/*/scored.jsonl")), votes) == {
+        "agreement": {"answers": 2, "agreeing": 0.5, "alpha": 0},
+        "own": {"birds": {"answers": 1, "agreeing": 0, "alpha": 0}, "cars": None},
+    }
 
 
 @pytest.mark.parametrize("text", ["", "<html>", "[]", '{"format": 2}'])

@@ -1,8 +1,10 @@
 """People's judgements: which answers to put to them, and the files that they give back."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -10,13 +12,15 @@ from pydantic import AwareDatetime, Field, PositiveInt, StrictBool, ValidationEr
 
 from lowshot.core.digests import digest
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import FORMAT
-from lowshot.core.settings import Seed, Settings
+from lowshot.core.settings import Seed, Settings, added_setting
 from lowshot.data.decoding import decode
 from lowshot.data.folder import Member
 from lowshot.data.tables.limits import read_within_limit
 from lowshot.metavl.predict.formats import Prediction
 from lowshot.metavl.scoring.formats import ScoredPrediction
+
+# Of a file of judgements. Format 1 has none of the fields that have defaults.
+FORMAT = 2
 
 
 class JudgedAnswer(NamedTuple):
@@ -48,6 +52,16 @@ class Judgement(Settings):
     question: str
     answer: str
     right: StrictBool
+    # When the vote was cast or, unless `exact`, by when. None stands for its file's `saved`.
+    time: AwareDatetime | None = added_setting(None)
+    exact: StrictBool = added_setting(False)
+
+
+class Signature(Settings):
+    """What tells one saved file from another."""
+
+    judge: Annotated[str, Field(pattern=r"\S")]
+    saved: AwareDatetime
 
 
 class JudgementFile(Settings):
@@ -55,6 +69,8 @@ class JudgementFile(Settings):
     judge: Annotated[str, Field(pattern=r"\S")]
     saved: AwareDatetime
     sample: Sample
+    other_samples: list[Sample] = added_setting([])  # of the files that were opened on its page
+    continues: list[Signature] = added_setting([])  # the same person's earlier files
     judgements: list[Judgement]
 
 
@@ -68,17 +84,40 @@ def read_judgements(path: Path) -> JudgementFile:
     except (ValueError, RecursionError) as error:
         reason = str(error)
     raise LowshotError(
-        f"{path} is not a file of judgements in format {FORMAT} ({reason}). "
+        f"{path} is not a file of judgements in format 1 to {FORMAT} ({reason}). "
         "Give the file that the judging page saves."
     )
 
 
+def _person(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def files_by_judge(files: Iterable[JudgementFile]) -> dict[str, list[JudgementFile]]:
+    """Files that continue one another are one person's, under the name that was used last."""
+    owners, names = dict[tuple[str, datetime], str](), dict[str, str]()
+    found = defaultdict(list)
+    for file in sorted(files, key=lambda each: (each.saved, each.judge), reverse=True):
+        line = [(_person(file.judge), file.saved)]
+        line += [(_person(each.judge), each.saved) for each in file.continues]
+        owner = next((owners[each] for each in line if each in owners), _person(file.judge))
+        owners = dict.fromkeys(line, owner) | owners
+        found[names.setdefault(owner, file.judge)].append(file)
+    return dict(sorted(found.items()))
+
+
 def votes_of(files: Iterable[JudgementFile]) -> dict[JudgedAnswer, list[bool]]:
-    """One vote for each judge of an item: that person's latest."""
-    votes: dict[JudgedAnswer, dict[str, bool]] = defaultdict(dict)
-    for file in sorted(files, key=lambda each: each.saved):
-        judge = " ".join(file.judge.casefold().split())
-        for each in file.judgements:
-            item = JudgedAnswer(each.dataset, each.image, each.question, each.answer)
-            votes[item][judge] = each.right
-    return {item: [*by_judge.values()] for item, by_judge in votes.items()}
+    """One vote for each judge of an answer: that person's latest, whichever file has it.
+
+    A vote with no exact time is from version 0.1.0, and so is older than any that has one.
+    """
+    votes = defaultdict(list)
+    for own in files_by_judge(files).values():
+        cast = sorted(
+            (v.exact, v.time or file.saved, v.right, (v.dataset, v.image, v.question, v.answer))
+            for file in own
+            for v in file.judgements
+        )
+        for item, right in {item: right for *_, right, item in cast}.items():
+            votes[JudgedAnswer(*item)].append(right)
+    return dict(votes)

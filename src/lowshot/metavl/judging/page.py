@@ -7,11 +7,11 @@ from pathlib import Path
 import jinja2
 
 from lowshot.core.digests import digest
-from lowshot.core.files import FORMAT, Json
+from lowshot.core.files import Json
 from lowshot.core.streams import shuffled
 from lowshot.data.images import ImageStore
 from lowshot.data.thumbnails import thumbnail
-from lowshot.metavl.judging.judgements import JudgedAnswer, Sample
+from lowshot.metavl.judging.judgements import FORMAT, JudgedAnswer, Sample
 from lowshot.metavl.scoring.formats import ScoredPrediction
 
 _IMAGE_PIXELS, _IMAGE_QUALITY = 448, 70
@@ -49,11 +49,12 @@ def judge_page(cards: Sequence[Json], sample: Sample, images: Mapping[str, Image
         ]
         return card | {"ids": ids, "picture": places[card["dataset"], card["image"]]}
 
+    content = {"sample": sample.model_dump(), "cards": [*map(shown, cards)]}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
     )
     return environment.get_template("judge.html").render(
-        content={"format": FORMAT, "sample": sample.model_dump(), "cards": [*map(shown, cards)]},
+        content=content | {"format": FORMAT, "page": digest(content)[:6]},
         pictures=[
             thumbnail(images[dataset], image, _IMAGE_PIXELS, _IMAGE_QUALITY)
             for dataset, image in places

@@ -36,8 +36,8 @@ def predictions_of(
     return [*scored.values()]
 
 
-def kept_votes(run: Run) -> dict[JudgedAnswer, list[bool]]:
-    return votes_of(map(read_judgements, sorted((run.folder / JUDGEMENTS).glob("*.json"))))
+def kept_files(run: Run) -> list[JudgementFile]:
+    return [*map(read_judgements, sorted((run.folder / JUDGEMENTS).glob("*.json")))]
 
 
 def take(run: Run, paths: Sequence[Path]) -> list[JudgementFile]:

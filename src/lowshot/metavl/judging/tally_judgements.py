@@ -9,7 +9,7 @@ from lowshot.core.job import Job
 from lowshot.metavl.judging.judgements import JudgedAnswer, Sample, read_judgements, votes_of
 from lowshot.metavl.scoring.formats import ScoredPrediction
 from lowshot.metavl.scoring.intervals import estimate
-from lowshot.metavl.scoring.predictions import read_scored
+from lowshot.metavl.scoring.predictions import Scored, read_scored
 from lowshot.metavl.settings import Intervals
 
 
@@ -28,6 +28,23 @@ def agreement(votes: Iterable[Sequence[bool]]) -> Json | None:
     return {"answers": len(shared), "agreeing": 1 - observed, "alpha": alpha}
 
 
+def agreements(scored: Scored, votes: Mapping[JudgedAnswer, Sequence[bool]]) -> Json:
+    """Over the paper's datasets, and on each other alone. Only the run's questions count."""
+    asked = {JudgedAnswer.of(row)[:3] for rows in scored.values() for row in rows}
+    # Only the paper's datasets are scored by its authors' rule.
+    is_papers = {
+        dataset: "authors" in rows[0]["scores"] for (_, dataset, _), rows in scored.items()
+    }
+
+    def on(*datasets: str) -> Json | None:
+        return agreement(v for k, v in votes.items() if k.dataset in datasets and k[:3] in asked)
+
+    return {
+        "agreement": on(*filter(is_papers.get, is_papers)),
+        "own": {dataset: on(dataset) for dataset in is_papers if not is_papers[dataset]},
+    }
+
+
 def judged_score(
     rows: Sequence[ScoredPrediction],
     samples: Collection[Sample],
@@ -44,11 +61,12 @@ def judged_score(
 
 def tally_judgements(settings: Intervals, job: Job) -> None:
     files = [*map(read_judgements, job.inputs.get("judgements", []))]
-    votes, samples = votes_of(files), {file.sample for file in files}
+    votes = votes_of(files)
+    samples = {sample for file in files for sample in (file.sample, *file.other_samples)}
     scored = read_scored(job.inputs["scored"]) if files else {}
     cells = [
         {"model": model, "dataset": dataset, "shots": shots, **found}
         for (model, dataset, shots), rows in scored.items()
         if (found := judged_score(rows, samples, votes, settings))
     ]
-    write_json(job.outputs["human"], {"cells": cells, "agreement": agreement(votes.values())})
+    write_json(job.outputs["human"], {"cells": cells, **agreements(scored, votes)})
