@@ -7,6 +7,7 @@ import typer
 from lowshot import __version__
 from lowshot.cli.accept import accept
 from lowshot.cli.ask import ask
+from lowshot.cli.compare import compare
 from lowshot.cli.export import export
 from lowshot.cli.forecast import forecast
 from lowshot.cli.init import init
@@ -41,7 +42,7 @@ def lowshot(
     """Tools beside the workflow, which `snakemake` runs."""
 
 
-for command in (init, plan, forecast, score, ask, export, judge, verify, kept, accept):
+for command in (init, plan, forecast, score, compare, ask, export, judge, verify, kept, accept):
     app.command(cls=WithSnakemakeFlags if command is plan else None)(command)
 
 

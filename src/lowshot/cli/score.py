@@ -16,6 +16,25 @@ class Metric(StrEnum):
     vqa = "vqa"
 
 
+# The options that `lowshot compare` shares.
+ChosenMetric = Annotated[
+    Metric | None, typer.Option(help="Default: vqa with ten answers a question, else exact.")
+]
+Annotations = Annotated[
+    Path | None, typer.Option(help="The answers by question id, for a file that has none.")
+]
+AsGiven = Annotated[
+    bool, typer.Option("--as-given", help="Do not cut and normalise the text as a run does.")
+]
+Candidates = Annotated[
+    Path | None, typer.Option(help="The answers that an output may be matched to.")
+]
+Embedder = Annotated[
+    str, typer.Option(help="A sentence-transformers name or folder, for matching.")
+]
+AUTHORS_EMBEDDER = "sentence-transformers/paraphrase-MiniLM-L6-v2"
+
+
 def score(
     file: Annotated[
         Path,
@@ -24,23 +43,13 @@ def score(
             "lmms-eval's."
         ),
     ],
-    metric: Annotated[
-        Metric | None, typer.Option(help="Default: vqa with ten answers a question, else exact.")
-    ] = None,
-    annotations: Annotated[
-        Path | None, typer.Option(help="The answers by question id, for a file that has none.")
-    ] = None,
-    as_given: Annotated[
-        bool, typer.Option("--as-given", help="Do not cut and normalise the text as a run does.")
-    ] = False,
+    metric: ChosenMetric = None,
+    annotations: Annotations = None,
+    as_given: AsGiven = False,
     prediction_column: Annotated[str | None, typer.Option(help="The outputs' column.")] = None,
     answers_column: Annotated[str | None, typer.Option(help="The answers' column.")] = None,
-    candidates: Annotated[
-        Path | None, typer.Option(help="The answers that an output may be matched to.")
-    ] = None,
-    embedder: Annotated[
-        str, typer.Option(help="A sentence-transformers name or folder, for matching.")
-    ] = "sentence-transformers/paraphrase-MiniLM-L6-v2",
+    candidates: Candidates = None,
+    embedder: Embedder = AUTHORS_EMBEDDER,
     as_json: Annotated[bool, typer.Option("--json", help="Print every line's score.")] = False,
 ) -> None:
     """Score saved predictions."""
@@ -62,6 +71,5 @@ def score(
     typer.echo(f"{rule}: {100 * fmean(scores):.2f}% on {len(scores):,} predictions")
     for name, part in parts.items():
         typer.echo(f"  {name}: {100 * fmean(part):.2f}% on {len(part):,}")
-    columns = "; ".join(f"{what} from {where}" for what, where in outputs.columns.items())
-    for line in [f"Read {columns}.", *outputs.notes]:
+    for line in outputs.summary():
         typer.echo(line)

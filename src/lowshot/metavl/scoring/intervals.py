@@ -2,18 +2,28 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lowshot.core.formats import Estimate
 from lowshot.core.streams import stream
 from lowshot.metavl.data.formats import QuestionFields
 from lowshot.metavl.scoring.formats import ScoredPrediction
 from lowshot.metavl.scoring.predictions import scores_of
-from lowshot.metavl.settings import Intervals
 
 # A score, or a difference between two scores, for each question; and each question's image.
 ScoresByImage = tuple[Sequence[float], Sequence[str]]
+
+
+class Resampling(Protocol):
+    """The config's `intervals`, without the library that a plain installation lacks."""
+
+    @property
+    def resamples(self) -> int: ...
+    @property
+    def seed(self) -> int: ...
 
 
 def _if_all_alike(mean: float, count: int, lowest: float) -> tuple[float, float]:
@@ -49,7 +59,7 @@ def with_training_luck(found: Estimate, by_seed: Sequence[float], lowest: float 
 
 
 def pooled_estimate(
-    samples: Sequence[ScoresByImage], settings: Intervals, lowest: float = 0
+    samples: Sequence[ScoresByImage], settings: Resampling, lowest: float = 0
 ) -> Estimate:
     """The mean of the samples' means, with a 95% bootstrap interval.
 
@@ -75,14 +85,23 @@ def pooled_estimate(
     return Estimate(mean=mean, low=float(low), high=float(high), questions=int(counts.sum()))
 
 
+def paired_estimate(
+    datasets: Sequence[tuple[NDArray[np.float64], Sequence[str]]], settings: Resampling
+) -> Estimate:
+    """Each dataset gives its differences, (trainings, questions), and its questions' images."""
+    samples = [(gaps.mean(axis=0).tolist(), images) for gaps, images in datasets]
+    by_seed = np.mean([gaps.mean(axis=1) for gaps, _ in datasets], axis=0).tolist()
+    return with_training_luck(pooled_estimate(samples, settings, -1), by_seed, -1)
+
+
 def estimate(
-    scores: Sequence[float], rows: Sequence[QuestionFields], settings: Intervals, lowest: float = 0
+    scores: Sequence[float], rows: Sequence[QuestionFields], settings: Resampling, lowest: float = 0
 ) -> Estimate:
     """The mean of one score for each of `rows`, which name their images."""
     return pooled_estimate([(scores, [row["image"] for row in rows])], settings, lowest)
 
 
 def estimates(
-    rows: Sequence[ScoredPrediction], scorers: Iterable[str], settings: Intervals
+    rows: Sequence[ScoredPrediction], scorers: Iterable[str], settings: Resampling
 ) -> dict[str, Estimate]:
     return {scorer: estimate(scores_of(rows, scorer), rows, settings) for scorer in scorers}

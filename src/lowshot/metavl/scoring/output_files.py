@@ -38,6 +38,7 @@ _GROUPS = ("model", "dataset", "condition", "shots")
 # lmms-eval keeps the question's record in the first, or only its id in the second.
 _NESTED = ("doc", "submission")
 _ASKED = ("question", "prompt")
+_IMAGES = ("image_id", "imageId", "image_name", "image_path", "image")
 _COLUMNS = (*_OUTPUTS, *_RESULTS, *ANSWER_COLUMNS, *_IDS, *_GROUPS, *_NESTED, *_ASKED)
 
 Cells = Mapping[str, str]  # by column; an empty cell is absent
@@ -50,6 +51,8 @@ class Line(NamedTuple):
     prediction: str
     answers: list[str]
     gold: str
+    question: str = ""  # these two where the file has them
+    image: str = ""
 
 
 @dataclass
@@ -63,6 +66,10 @@ class Outputs:
         if places:
             listing = ", ".join(places[:3]) + (", ..." if len(places) > 3 else "")
             self.notes.append(f"{what}: {len(places):,} ({listing}).")
+
+    def summary(self) -> list[str]:
+        columns = "; ".join(f"{what} from {where}" for what, where in self.columns.items())
+        return [f"Read {columns}."] * bool(columns) + self.notes
 
     def by_run(self, scores: Sequence[float]) -> dict[str, list[float]]:
         """The scores of each model, dataset, condition and shot count, if there are several."""
@@ -209,14 +216,14 @@ def _answers(
 
 
 def _annotated(
-    found: Outputs, rows: Sequence[tuple[str, Cells]], path: Path
+    found: Outputs, rows: Sequence[tuple[str, Cells]], path: Path, *more: str
 ) -> list[tuple[str, Cells]]:
     """The annotation of each of `rows`, or no cells if it has none."""
     own = _first_filled([row for _, row in rows], _IDS[:-1])  # a `doc_id` is only a row's number
     if not own:
         raise LowshotError(f"{found.path} has no `question_id`, by which to find its answers.")
     try:
-        annotations = _read(found, path, _IDS[:-1])
+        annotations = _read(found, path, _IDS[:-1], *more)
     except LowshotError as error:
         raise LowshotError(f"{error} --annotations needs ids and answers.") from error
     by_id = {whole_number(row.get("question_id", "")): (place, row) for place, row in annotations}
@@ -255,15 +262,16 @@ def read_outputs(
     annotations: Path | None = None,
     prediction_column: str | None = None,
     answers_column: str | None = None,
+    with_images: bool = False,  # a table may hold them whole, which is slow to read
 ) -> Outputs:
-    found = Outputs(path)
-    column, rows = _output_rows(found, prediction_column, *filter(None, [answers_column]))
+    found, images = Outputs(path), _IMAGES * with_images
+    column, rows = _output_rows(found, prediction_column, *filter(None, [answers_column]), *images)
     outputs = _outputs(path, rows, column)
     # A result file's `answer` is its output, and no answer.
     rows = [(at, _with_nested({k: v for k, v in r.items() if k != column})) for at, r in rows]
     source, answered = annotations or path, rows
     if annotations:
-        answered = _annotated(found, rows, annotations)
+        answered = _annotated(found, rows, annotations, *images)
     columns = _answer_columns(source, [row for _, row in answered], answers_column)
     if not columns:
         raise LowshotError(
@@ -276,13 +284,16 @@ def read_outputs(
         "answers": ", ".join(f"`{name}`" for name in columns) + f" of {source}" * bool(annotations),
     } | ({"ids": f"`{id_column}`"} if id_column else {})
     lines, questions, unanswered = [], [], []
-    every = zip(rows, outputs, _answers(source, answered, columns), strict=True)
-    for (place, row), output, (answers, given) in every:
+    whole = [{**row, **known} for (_, row), (_, known) in zip(rows, answered, strict=True)]
+    image_column = _first_filled(whole, images) or ""
+    every = zip(rows, whole, outputs, _answers(source, answered, columns), strict=True)
+    for (place, row), cells, output, (answers, given) in every:
         if not answers:
             unanswered.append(place)
             continue
         key, group = row.get(id_column or "", ""), tuple(row.get(name, "") for name in _GROUPS)
-        lines.append(Line(place, key, group, output, answers, given or commonest(answers)))
+        asked = composed(cells.get("question", "")), cells.get(image_column, "")
+        lines.append(Line(place, key, group, output, answers, given or commonest(answers), *asked))
         questions.append(next((row[name] for name in _ASKED if name in row), ""))
     if not lines:
         raise LowshotError(f"{source} has only blank answers. Fill them in.")

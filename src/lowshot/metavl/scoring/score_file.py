@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from lowshot.core.errors import LowshotError
@@ -62,9 +63,13 @@ class LazyMatcher:
                 f"{len(texts)} distinct output(s), such as {texts[0][:40]!r}, must be matched to "
                 "the nearest candidate answer. Give --candidates."
             )
+        return self._nearest(self.candidates, texts)
+
+    @cached_property
+    def _nearest(self) -> Callable[[Sequence[str], Sequence[str]], list[str]]:
         from lowshot.metavl.scoring.matching import Embedder
 
-        return Embedder(self.embedder).nearest(self.candidates, texts)
+        return Embedder(self.embedder).nearest
 
 
 def _as_in_a_run(outputs: Outputs) -> list[Line]:

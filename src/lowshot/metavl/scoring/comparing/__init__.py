@@ -1,0 +1,1 @@
+"""`lowshot compare`: two sets of predictions, paired by question."""
