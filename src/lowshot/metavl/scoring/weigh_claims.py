@@ -10,7 +10,7 @@ from lowshot.core.files import write_json
 from lowshot.core.formats import Estimate
 from lowshot.core.job import Job
 from lowshot.metavl.scoring.formats import ClaimResult, ClaimsFile, Difference
-from lowshot.metavl.scoring.intervals import pooled_estimate, with_training_luck
+from lowshot.metavl.scoring.intervals import paired_estimate
 from lowshot.metavl.scoring.names import leading, scorers_in
 from lowshot.metavl.scoring.predictions import Scored, read_scored, scores_of
 from lowshot.metavl.settings import ClaimsJob
@@ -79,9 +79,7 @@ def weigh(claim: Contrast, scored: Scored, settings: ClaimsJob) -> ClaimResult:
 
     def estimate(gaps: Mapping[str, NDArray[np.float64]]) -> Estimate:
         """`gaps` has (seeds, questions) for each dataset."""
-        samples = [(each.mean(axis=0).tolist(), images[name]) for name, each in gaps.items()]
-        by_seed = np.mean([each.mean(axis=1) for each in gaps.values()], axis=0).tolist()
-        return with_training_luck(pooled_estimate(samples, settings, -1), by_seed, -1)
+        return paired_estimate([(each, images[name]) for name, each in gaps.items()], settings)
 
     saved = next(iter(scored.values()))[0]["scores"]
     for scorer in scorers_in(saved):

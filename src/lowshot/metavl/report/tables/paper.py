@@ -70,14 +70,16 @@ def _human_notes(results: MetaVLResults) -> list[str]:
     if not results.human["cells"]:
         return []
     notes = ["Human cells give a 95% interval and the number of questions judged."]
-    if not (shared := results.human["agreement"]):
-        return [*notes, "No answer had a second judge."]
-    alpha = "" if shared["alpha"] is None else f" (Krippendorff's alpha {shared['alpha']:.2f})"
-    return [
-        *notes,
-        f"On the {shared['answers']:,} answers that several people judged, "
-        f"{shared['agreeing']:.0%} of pairs agree{alpha}.",
-    ]
+    own = results.human.get("own", {})
+    parts = [("the paper's datasets", results.human["agreement"])]
+    parts += [(each.label, own.get(each.key)) for each in results.own_datasets]
+    for name, shared in (part for part in parts if part[1]):
+        alpha = "" if shared["alpha"] is None else f" (Krippendorff's alpha {shared['alpha']:.2f})"
+        notes.append(
+            f"On the {shared['answers']:,} answers of {name} that several people judged, "
+            f"{shared['agreeing']:.0%} of pairs agree{alpha}."
+        )
+    return notes if notes[1:] else [*notes, "No answer had a second judge."]
 
 
 def _table(results: MetaVLResults, caption: str, columns: list[Column], rows: list[Row]) -> Table:
