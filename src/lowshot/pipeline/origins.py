@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from lowshot.core.errors import LowshotError
-from lowshot.core.files import Json
+from lowshot.core.files import Json, read_json
 from lowshot.core.planned_job import PlannedJob
 from lowshot.data.folder import DatasetFolder
 from lowshot.data.generated.generate_data import WRITERS
@@ -57,6 +57,14 @@ class Origins:
 
     def is_generated(self, dataset: str) -> bool:
         return bool(self._config.generated_data) and dataset in WRITERS and not self.is_own(dataset)
+
+    def was_generated(self, dataset: str) -> bool:
+        """Where a run is only drawn, `data_root` may be absent, and then its records tell."""
+        if not (self._root and not self._root.is_dir() and self.is_generated(dataset)):
+            return self.is_generated(dataset)
+        records = map(read_json, Path("results", self._config.run).glob("prepare_*/**/record.json"))
+        read = (str(folder) for record in records for folder in record["options"].values())
+        return any(folder.endswith(f"/generate_data/{dataset}") for folder in read)
 
     def tables(
         self, dataset: str, wanted: Sequence[Sequence[str]], downloads: Sequence[str] | None = None

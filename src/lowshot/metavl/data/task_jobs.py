@@ -33,12 +33,12 @@ class TaskJobs:
         self._config, self._set, self._origins = config, config.tasks, origins
         self._complete = config.task_set == PAPER_SET
         self._builds = bool(self._set.build_from) and not origins.is_own(self._set.folder)
-        self._folder = (self._builds and self._set.build_from) or self._set.folder
+        self.folder = (self._builds and self._set.build_from) or self._set.folder
         # The kind of the files that are read: instructions are built from plain rows.
         self._instructed = self._set.instructions and not self._builds
 
     def folders(self) -> set[str]:
-        return {self._folder, TEMPLATES_FOLDER} if self._builds else {self._folder}
+        return {self.folder, TEMPLATES_FOLDER} if self._builds else {self.folder}
 
     def _stamp(self, own: DatasetFolder, found: Found) -> str:
         wanted, passed_over = [], ""
@@ -55,7 +55,7 @@ class TaskJobs:
     def _rows(
         self, request: object, find: Callable[[DatasetFolder], Found], downloads: list[str]
     ) -> Located:
-        if own := self._origins.own(self._folder):
+        if own := self._origins.own(self.folder):
             # Reading every row takes long, so it is done again only when the folder changes.
             state = [(str(p), p.stat().st_size, p.stat().st_ctime_ns) for p in own.files]
             purpose = digest([request, self._instructed, self._complete, self._builds, state])
@@ -64,7 +64,7 @@ class TaskJobs:
             )
             return Located(str(own.root), stamp=stamp)
         try:
-            located = self._origins.tables(self._folder, [], downloads)
+            located = self._origins.tables(self.folder, [], downloads)
         except LowshotError as error:
             if not self._instructed:
                 raise
