@@ -80,6 +80,9 @@ def _tabular(table: Table) -> str:
     alignment = "l" * len(table.row_headers) + "".join(
         "l" if column.prose else "r" for column in table.columns
     )
+    if len(table.columns) > 1 and all(column.prose for column in table.columns):
+        # Unwrapped, a table of words would be shrunk until nobody could read it.
+        alignment = rf"*{{{len(alignment)}}}{{p{{{0.88 / len(alignment):.2f}\linewidth}}}}"
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *_header(table)]
     for rows in table.row_groups():
         lines.append(r"\midrule")
