@@ -18,7 +18,7 @@ from lowshot.metavl.evidence.jobs import EvidenceJobs
 from lowshot.metavl.naming.jobs import NamingJobs
 from lowshot.metavl.released.jobs import ReleasedJobs
 from lowshot.metavl.repeats import with_repeats
-from lowshot.metavl.report.deviations import deviations
+from lowshot.metavl.report.deviations import deviations, model_notes, setup
 from lowshot.metavl.report.results import MetaVLResults
 from lowshot.metavl.scoring.jobs import ScoringJobs
 from lowshot.metavl.settings import AlignJob, EncoderSettings, PromptSettings
@@ -102,33 +102,62 @@ class MetaVL(Study[MetaVLConfig]):
             label="MetaVL",
             title="Monajatipoor et al., “MetaVL: Transferring In-Context Learning Ability From "
             "Language Models to Vision-Language Models”, ACL 2023",
-            summary="MetaVL meta-trains a language model on text tasks, freezes it, and aligns a "
-            "visual prefix on COCO's captions. It then answers questions about images "
-            "from a few demonstrations, or shots. Frozen_A is the same without "
-            "meta-training, and Frozen_B has a larger language model.",
+            summary="MetaVL meta-trains a language model: it trains it on text tasks to learn from "
+            "the solved examples in its prompt, which are called shots. It then freezes the model, "
+            "and aligns a visual prefix, which turns an image into tokens, on captioned images. "
+            "The result answers questions about images from a few shots. The Frozen models are "
+            "its baselines.",
             package="lowshot.metavl.report",
             results=MetaVLResults,
             facts=self._facts,
+            data=self.data_parts,
             inputs=("scores", "alignments", "examples", "floors", "claims", "audit", "human"),
             page_inputs=("gallery",),
             templates=Path(__file__).parent / "report" / "templates",
         )
         return [own, self.naming.chapter, self.evidence.chapter]
 
+    def training_parts(self) -> list[tuple[str, str | None]]:
+        """The data that the models were trained on, as a chapter names it."""
+        tasks = [("the text tasks", self.data.text.folder)] if self.meta_trained_here() else []
+        return [*tasks, ("the captioned images", self.config.captions.folder)]
+
+    def data_parts(self) -> list[tuple[str, str | None]]:
+        parts, generated = self.training_parts(), self.workspace.origins.was_generated
+        for name, entry in self.config.datasets.items():
+            label, questions, images = entry.label or name, entry.folder, entry.image_folder
+            if questions and images and generated(questions) != generated(images):
+                parts += [(f"{label}'s questions", questions), (f"{label}'s images", images)]
+            else:
+                parts.append((label, questions))
+        return parts
+
+    def _has_generated_tasks(self) -> bool:
+        return self.workspace.origins.was_generated(self.data.text.folder)
+
+    def scored_facts(self) -> Json:
+        """What each chapter of answers to questions is told."""
+        config = self.config
+        return {
+            "datasets": labelled(config.datasets),
+            "own_datasets": config.own_datasets,
+            "scorer": config.scorer,
+            "model_notes": model_notes(config),
+            "setup": setup(config, self.paper_scale, self.featured, self._has_generated_tasks()),
+        }
+
     def _facts(self) -> Json:
         compute, job = self._compute, self._align_jobs[self.featured]
         precisions = {getattr(compute, key).precision or compute.precision for key in self.budgets}
-        return {
-            "datasets": labelled(self.config.datasets),
-            "own_datasets": self.config.own_datasets,
+        bf16_on_cpu, generated = bool(precisions - {"auto", "fp32"}), self._has_generated_tasks()
+        return self.scored_facts() | {
             "models": self.model_labels,
             "released": labelled(self.config.released),
             "featured_model": self.featured,
             "meta_trained": self.meta_trained_here(),
             "headline_shots": self.conditions.headline_shots,
-            "scorer": self.config.scorer,
             "deviations": deviations(
-                self.config, self.featured, job, bool(precisions - {"auto", "fp32"})
+                self.config, self.paper_scale, self.featured, job, generated, bf16_on_cpu
             ),
         }
 

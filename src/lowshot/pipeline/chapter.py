@@ -38,6 +38,9 @@ class Chapter:
     results: type[Results] = Results
     # What `results` is told of the config, beside the run's name and scale.
     facts: Callable[[], Json] = dict
+    # Each part of its data: a name, and the dataset's folder, or None for a file of the user's.
+    # By default, the study's folders.
+    data: Callable[[], Sequence[tuple[str, str | None]]] | None = None
     # Keys of its RESULT_FILES in the rules: for all its tables and figures, and for the page alone.
     inputs: Sequence[str] = ()
     page_inputs: Sequence[str] = ()
@@ -46,9 +49,14 @@ class Chapter:
 
     @cached_property
     def presentation(self) -> Json:
+        parts = self.data() if self.data else [(f, f) for f in sorted(self.study.folders())]
+        origins = self.study.workspace.origins
+        made = [part for part in parts if part[1] and origins.was_generated(part[1])]
         return self.facts() | {
             "run": self.study.workspace.config.run,
-            "generated_data": self.study.has_generated_data(),
+            "generated_data": bool(made),
+            "generated": [name for name, _ in made],
+            "not_generated": [part[0] for part in parts if part not in made],
             "paper_settings": not self.study.departures(),
         }
 

@@ -133,9 +133,6 @@ class Study(Generic[Section]):
         """All the pretrained models that its jobs load."""
         return []
 
-    def has_generated_data(self) -> bool:
-        return any(map(self.workspace.origins.is_generated, self.folders()))
-
     def departures(self) -> list[Json]:
         """The settings that differ from the default config's, which is the paper's scale."""
         ours, default = (

@@ -1,10 +1,32 @@
-"""The table of a run's deviations from a paper."""
+"""A run beside what a paper says and what its authors' code does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lowshot.report.table import Cell, Column, Row, Table
 
+# The matter, then the paper's way, the code's and the run's. "" marks a source that is silent.
+Matter = tuple[str, str, str, str]
+
 _TITLES = {"run": "This run", "paper": "The paper", "code": "The authors' code"}
+
+
+def either(condition: object, yes: str, no: str) -> str:
+    return yes if condition else no
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def described(matters: Iterable[Matter]) -> list[dict[str, str]]:
+    return [dict(zip(("matter", "paper", "code", "run"), each, strict=True)) for each in matters]
+
+
+def departing(matters: Iterable[Matter]) -> list[dict[str, str]]:
+    """Those in which the run departs from a source."""
+    return [
+        each for each in described(matters) if {each["paper"], each["code"]} - {"", each["run"]}
+    ]
 
 
 def deviations_table(

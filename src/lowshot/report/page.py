@@ -13,6 +13,7 @@ from lowshot.report.comparison import MEANINGS, read_csv
 from lowshot.report.costs import cost_of, costs_by_stage, duration, software
 from lowshot.report.page_items import items_of
 from lowshot.report.results import makers_of, read_results
+from lowshot.report.verdicts import rulings, tallies
 
 
 def _provenance(records: Sequence[Json], unrecorded: Sequence[Path]) -> Json:
@@ -35,6 +36,7 @@ def _template(folders: Sequence[str]) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"json": json.dumps, "duration": duration}
+    environment.globals |= {"rulings": rulings, "tallies": tallies}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # unsorted
     return environment.get_template("page.html")
 
@@ -50,6 +52,7 @@ def write_page(job: Job, records: Sequence[Json], unrecorded: Sequence[Path]) ->
         return chapter | {
             "results": results,
             "shown": [*items_of(chapter, lambda stem: makers[stem](results), figures, comparison)],
+            "has_verdicts": any(each["section"] == "verdicts" for each in chapter["exhibits"]),
             "statuses": Counter(each["status"] for each in comparison if each["paper"] == name),
         }
 

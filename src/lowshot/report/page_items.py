@@ -14,11 +14,13 @@ from lowshot.report.table import Table
 # A larger PNG holds photographs, which take a tenth of the room as WebP.
 _LARGEST_PNG_BYTES = 300_000
 _WEBP_QUALITY = 85
+# At this size a figure's type is about as large as the page's.
+_PIXELS_PER_INCH = 120
 
 
 class Picture(NamedTuple):
     address: str
-    width: int  # pixels
+    width: int  # on the page, in pixels
     height: int
 
 
@@ -47,7 +49,8 @@ def _picture(path: Path) -> Picture:
         file, kind = io.BytesIO(), "webp"
         image.convert("RGB").save(file, kind, quality=_WEBP_QUALITY, method=1)
         content = file.getvalue()
-    return Picture(f"data:image/{kind};base64,{base64.b64encode(content).decode()}", *image.size)
+    size = (round(side * _PIXELS_PER_INCH / image.info["dpi"][0]) for side in image.size)
+    return Picture(f"data:image/{kind};base64,{base64.b64encode(content).decode()}", *size)
 
 
 def _compared(table: Table, fields: Mapping[str, str]) -> Compared:

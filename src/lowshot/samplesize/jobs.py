@@ -15,7 +15,7 @@ from lowshot.pipeline.settings import ClassifierBudget
 from lowshot.pipeline.study import Study, Workspace, stage
 from lowshot.pipeline.user_file import reading_file
 from lowshot.samplesize.config import SampleSizeConfig
-from lowshot.samplesize.report.deviations import deviations
+from lowshot.samplesize.report.deviations import deviations, setup
 from lowshot.samplesize.report.results import ABLATION_DATASET, SampleSizeResults
 from lowshot.samplesize.settings import ClassifierJob, Texts, Tokenize
 
@@ -43,12 +43,12 @@ class SampleSize(Study[SampleSizeConfig]):
             label="Sample size",
             title="Chang et al., “Revisiting Sample Size Determination in Natural Language "
             "Understanding”, ACL 2023",
-            summary="Chang et al. train classifiers on small shares of a dataset, the pilot, and "
-            "fit learning curves that forecast the accuracy on the rest. ENSEMBLE is "
-            "their sum of three functions.",
+            summary="Chang et al. train classifiers on small shares of a dataset, and fit learning "
+            "curves that forecast the accuracy on the rest.",
             package="lowshot.samplesize.report",
             results=SampleSizeResults,
             facts=self._facts,
+            data=self._data_parts,
             inputs=("fits", "refits"),
         )
         return [chapter]
@@ -57,6 +57,12 @@ class SampleSize(Study[SampleSizeConfig]):
         fitted = {"fit_curves": self.datasets, "fit_published": self.paper_datasets}
         return {"dataset": fitted.get(stage, self.trained)}
 
+    def _data_parts(self) -> list[tuple[str, str | None]]:
+        return [
+            (entry.label or name, None if entry.accuracies else entry.folder)
+            for name, entry in self.config.datasets.items()
+        ]
+
     def _facts(self) -> Json:
         has_it = ABLATION_DATASET in self.datasets
         return {
@@ -64,6 +70,7 @@ class SampleSize(Study[SampleSizeConfig]):
             "ablation_dataset": ABLATION_DATASET if has_it else self.datasets[0],
             "paper_datasets": labelled(self.paper_scale.datasets),
             "trained": self.trained,
+            "setup": setup(self.config, self.paper_scale),
             "deviations": deviations(self.config, self.paper_scale),
         }
 

@@ -25,22 +25,24 @@ class EvidenceJobs:
             name="evidence",
             label="MetaVL's controls",
             title="MetaVL under controls, and under other seeds, shots and prompts",
+            summary="The same models answer the same questions under other conditions. A control "
+            "takes away something that a model should need, such as the image or the right answers "
+            "in its shots, the solved examples in its prompt. If the accuracy stays, the model did "
+            "not use it.",
             package="lowshot.metavl.evidence",
             results=EvidenceResults,
             facts=self._facts,
+            data=metavl.data_parts,
             in_report=False,
         )
 
     def _facts(self) -> Json:
         config = self._config
-        return {
-            "datasets": labelled(config.datasets),
-            "own_datasets": config.own_datasets,
+        return self._metavl.scored_facts() | {
             "models": labelled({name: config.models[name] for name in self.matrix.models}),
             "conditions": labelled(config.evidence.conditions),
             "seeds": [*filter(self.matrix.only_reseeds, self.matrix.names)],
             "language_models": self.language_models,
-            "scorer": config.scorer,
         }
 
     @stage(protected=True)

@@ -41,10 +41,18 @@ class NamingJobs:
             package="lowshot.metavl.naming.report",
             results=NamingResults,
             facts=self._facts,
+            data=self._data_parts,
             inputs=("naming",),
             page_inputs=("cards",),
             templates=Path(__file__).parent / "report" / "templates",
         )
+
+    def _data_parts(self) -> list[tuple[str, str | None]]:
+        coco = self._metavl.config.captions.folder
+        return self._metavl.training_parts() + [
+            (entry.label or name, None if entry.images else coco)
+            for name, entry in self._config.datasets.items()
+        ]
 
     def _facts(self) -> Json:
         return {

@@ -3,18 +3,22 @@
 from collections.abc import Collection
 
 from lowshot.core.files import Json
-from lowshot.metavl.config import MetaVLConfig
+from lowshot.metavl.config import MetaVLConfig, QuestionsEntry
 from lowshot.metavl.data.formats import InstructionsFile
 from lowshot.metavl.data.paper_instructions import PAPER_SET, instructions_of, listed
-from lowshot.metavl.settings import AlignJob
-from lowshot.pipeline.deviations import Matter, departing, either
+from lowshot.metavl.settings import AlignJob, Prompt
+from lowshot.report.deviations import Matter, departing, described, either, plural
 
 _TASKS = "Meta-training tasks"
-_AUTHORS_PROMPT = (
-    "Please answer the question.",
-    "Question: {question} Answer: {answer}",
-    "Question: {question} Answer:",
-)
+_PLAIN_SET = "hr_to_lr"
+_MOST_NAMES = 5
+_SELECTORS = {
+    "random": "at random for each question",
+    "shared": "at random, in sets that questions share",
+    "similar": "by the likeness of their images",
+    "alike": "questions that open with the same words",
+}
+_SCORERS = {"authors": "the authors' rule", "matched": "matched", "vqa": "the official metric"}
 
 
 def _name(source: str) -> str:
@@ -24,6 +28,72 @@ def _name(source: str) -> str:
 def _language_model(config: MetaVLConfig, model: str) -> str:
     entry = config.models.get(model)
     return _name(config.language_models[entry.language_model]) if entry else "not run"
+
+
+def _encoder(config: MetaVLConfig, model: str) -> str:
+    entry = config.encoders[config.models[model].encoder]
+    source = _name(entry.source)
+    pooled = f", pooled to {entry.grid} x {entry.grid}" if entry.grid else ""
+    pooled = ", its own pooled feature" if entry.pooled else pooled
+    return ("RN50x16" if source == "resnet50x16_clip.openai" else source) + pooled
+
+
+def model_notes(config: MetaVLConfig) -> dict[str, str]:
+    """What each model is, by its key."""
+    notes, encoders = {}, {entry.encoder for entry in config.models.values()}
+    for model, entry in config.models.items():
+        trained = either(entry.meta_trained, "meta-trained", "not meta-trained")
+        parts = [f"{_language_model(config, model)}, {trained}"]
+        if len(encoders) > 1:
+            parts.append(f"with the encoder {_encoder(config, model)}")
+        if entry.adapters:
+            parts.append("with adapters, small layers that train inside the frozen model")
+        if (share := config.alignment(model).caption_share) < 1:
+            parts.append(f"aligned on {100 * share:g}% of the images")
+        if entry.align.keys() - {"caption_share"}:
+            parts.append("aligned under settings of its own")
+        notes[model] = f"{', '.join(parts)}."
+    return notes
+
+
+def _tasks(config: MetaVLConfig, paper: MetaVLConfig, generated: bool) -> Matter:
+    """By what the set holds: a config can give any tasks under any set's name."""
+    names, plain = {*config.tasks.names}, {*paper.task_sets[_PLAIN_SET].names}
+    whole = {*paper.task_sets[PAPER_SET].names}
+    theirs = f"MetaICL's set with instructions ({len(whole)} datasets)"
+    named = f": {', '.join(sorted(names))}" if len(names) <= _MOST_NAMES else ""
+    if generated:
+        ours = plural(len(names), "generated task") + named
+    elif config.task_set == PAPER_SET:
+        ours = theirs if names == whole else f"{plural(len(names), 'dataset')} with instructions"
+    elif config.tasks.instructions:
+        ours = either(config.tasks.build_from, "rebuilt", "ready") + " tasks with instructions"
+    elif names <= plain:
+        part = f"{len(names)} of " * (names != plain)
+        ours = f"{part}MetaICL's {len(plain)} tasks without instructions{named}"
+    else:
+        ours = f"{plural(len(names), 'task')} without instructions{named}"
+    return _TASKS, theirs, "", ours
+
+
+def _headlines(
+    config: MetaVLConfig, paper: MetaVLConfig, model: str, generated_tasks: bool
+) -> list[Matter]:
+    entry, larger = config.models[model], _language_model(config, "frozen_b")
+    rows = [
+        ("Language model", "gpt2-medium", "gpt2-medium", _language_model(config, model)),
+        ("Larger baseline (Frozen_B)", "gpt-j-6b", "gpt-j-6b", larger),
+        ("Image encoder", "RN50x16", "RN50x16", _encoder(config, model)),
+    ]
+    if not entry.meta_trained:
+        return rows
+    if source := config.meta_trained_from.get(entry.language_model):
+        return [*rows, ("Meta-training", "own run", "own run", f"taken from {_name(source)}")]
+    theirs, ours = (
+        f"{plural(each.steps, 'step')}, with batches of {each.batch_size}"
+        for each in (paper.meta_train, config.meta_training(entry.language_model))
+    )
+    return [*rows, ("Meta-training", theirs, "", ours), _tasks(config, paper, generated_tasks)]
 
 
 def _instructions(tasks: Collection[str]) -> Matter:
@@ -56,46 +126,45 @@ def with_prepared(stated: list[Json], prepared: InstructionsFile) -> list[Json]:
 
 def _meta_training(config: MetaVLConfig, model: str) -> list[Matter]:
     entry = config.models[model]
-    settings, labels = config.meta_training(entry.language_model), "true"
+    if not entry.meta_trained or entry.language_model in config.meta_trained_from:
+        return []
+    settings = config.meta_training(entry.language_model)
+    labels = true = "the tasks' own"
     if (new := settings.new_labels) and new.task_share + new.keyword_share:
-        labels = f"new in {new.task_share:.0%}, keyword episodes in {new.keyword_share:.0%}"
+        labels = (
+            f"drawn anew in {new.task_share:.0%}; another {new.keyword_share:.0%} "
+            "are episodes of keywords"
+        )
+    alike, by_size = "each is as likely", "a larger one is likelier"
     rows = [
-        (_TASKS, PAPER_SET, "", config.task_set),
-        ("Meta-training steps", "80,000 of 8", "", f"{settings.steps:,} of {settings.batch_size}"),
-        ("Task of a step", "uniform", "by size", settings.task_sampling.replace("_", " ")),
+        ("Rows of a task", "", "16,384 at most", f"{config.tasks.rows_per_task:,} at most"),
+        (
+            "Task of a step",
+            alike,
+            by_size,
+            either(settings.task_sampling == "uniform", alike, by_size),
+        ),
         ("Demonstrations in meta-training", "", "16", str(settings.demonstrations)),
-        ("Labels of episodes", "true", "true", labels),
+        ("Labels of episodes", true, true, labels),
         ("Dropout in meta-training", "", "on", either(settings.dropout, "on", "off")),
         ("Meta-training optimiser", "", "8-bit Adam", "Adam"),
     ]
     if config.task_set == PAPER_SET:  # which has every instruction of its datasets, or is refused
-        rows.insert(1, _instructions(instructions_of(config.tasks.names)))
-    if source := config.meta_trained_from.get(entry.language_model):
-        return [("Meta-training", "own run", "own run", f"taken from {_name(source)}")]
-    return rows if entry.meta_trained else []
+        rows.insert(0, _instructions(instructions_of(config.tasks.names)))
+    return rows
 
 
-def _alignment(config: MetaVLConfig, model: str, job: AlignJob) -> list[Matter]:
-    align, captions = job.align, config.captions
-    source = _name(config.encoders[config.models[model].encoder].source)
-    encoder = "RN50x16" if source == "resnet50x16_clip.openai" else source
-    pooled = f", pooled to {job.encoder.grid} x {job.encoder.grid}" if job.encoder.grid else ""
-    pooled = ", its own pooled feature" if job.encoder.pooled else pooled
-    prefix = either(align.prefix.input_norm, "norm, linear, norm", "linear, norm")
-    images = f"{captions.train_images:,} at most" if captions.train_images else "all"
+def _alignment(config: MetaVLConfig, job: AlignJob) -> list[Matter]:
+    align, linear, random = job.align, "a linear layer, then a norm", "random weights"
+    prefix = either(align.prefix.input_norm, "a linear layer between two norms", linear)
+    start = either(align.prefix.start == "random", random, "a fit to the captions' words")
+    weights = either(job.encoder.trainable, "trained", "frozen")
     return [
-        ("Encoder", "RN50x16", "RN50x16", encoder + pooled),
-        (
-            "Encoder's weights",
-            "trained",
-            "trained",
-            either(job.encoder.trainable, "trained", "frozen"),
-        ),
-        ("Prefix", "MLP to 768", "linear, norm", prefix),
-        ("Prefix starts from", "random", "random", align.prefix.start),
-        ("Attention over the prefix", "PrefixLM", "causal", "causal"),
-        ("COCO year", "", "2017", str(captions.year)),
-        ("Caption images", "all", "all", images),
+        ("Encoder's weights", "trained", "trained", weights),
+        ("Prefix", "an MLP, to width 768", linear, prefix),
+        ("Prefix starts from", random, random, start),
+        ("Attention over the prefix", "both ways (PrefixLM)", "causal", "causal"),
+        ("COCO year", "", "2017", str(config.captions.year)),
         ("Alignment batch", "32", "256", str(align.batch_size)),
         ("Alignment epochs", "8", "", f"{align.epochs:g}"),
         ("Prefix's learning rate", "5e-05", "5e-05", f"{align.prefix_learning_rate:g}"),
@@ -104,40 +173,78 @@ def _alignment(config: MetaVLConfig, model: str, job: AlignJob) -> list[Matter]:
     ]
 
 
-def _evaluation(config: MetaVLConfig) -> list[Matter]:
-    predict, prompt = config.predict, config.prompts[config.predict.prompt]
-    pieces = (prompt.before_image, prompt.demonstration, prompt.query)
-    is_authors = pieces == _AUTHORS_PROMPT
-    papers = [each for name, each in config.datasets.items() if name not in config.own_datasets]
-    subsets = papers and all(d.subset and d.test_questions in (None, 5000) for d in papers)
+def _prompt(theirs: Prompt, ours: Prompt) -> list[Matter]:
+    pieces = {
+        "Text before an image": (theirs.before_image, ours.before_image),
+        "Text after a shot's image": (theirs.demonstration, ours.demonstration),
+        "Text after the question's image": (theirs.query, ours.query),
+    }
+
+    def quoted(text: str) -> str:
+        return f"“{text}”".replace("\n", "\\n")
+
+    return [(matter, "", quoted(code), quoted(run)) for matter, (code, run) in pieces.items()]
+
+
+def _choice(entry: QuestionsEntry, theirs: QuestionsEntry | None) -> str:
+    if entry.file:
+        return "your own table"
+    if not entry.subset:
+        return either(entry.test_questions, "a random draw", "the whole split")
+    if not theirs or entry.subset != theirs.subset:
+        return f"the list {entry.subset}"
+    is_whole = entry.test_questions in (None, theirs.test_questions)
+    return either(is_whole, "the authors' list", "a draw from the authors' list")
+
+
+def _test_questions(config: MetaVLConfig, paper: MetaVLConfig) -> str:
+    ways = [
+        (entry.label or name, _choice(entry, paper.datasets.get(name)))
+        for name, entry in config.datasets.items()
+    ]
+    if len({way for _, way in ways}) == 1:
+        return ways[0][1]
+    return "; ".join(f"{label}: {way}" for label, way in ways)
+
+
+def _evaluation(config: MetaVLConfig, paper: MetaVLConfig) -> list[Matter]:
+    predict = config.predict
     decoding = either(predict.temperature, f"sampled at {predict.temperature:g}", "greedy")
-    embedder = "paraphrase-MiniLM-L6-v2"
+    embedder, training = "paraphrase-MiniLM-L6-v2", "the training split"
     return [
-        (
-            "Prompt",
-            "",
-            "no separators",
-            either(is_authors, "no separators", f"“{predict.prompt}”"),
-        ),
-        ("Choice of shots", "", "random", predict.selector),
+        *_prompt(paper.prompts["authors"], config.prompts[predict.prompt]),
+        ("Choice of shots", "", _SELECTORS["random"], _SELECTORS[predict.selector]),
         ("Decoding", "", "sampled at 0.1", decoding),
         ("Most new tokens", "", "7", str(predict.max_new_tokens)),
-        ("Test questions", "", "the authors'", either(subsets, "the authors'", "others")),
-        ("Leading scorer", "matched", "authors", config.scorer),
-        ("Embedder", "", embedder, _name(config.embedder)),
-        ("Candidates from", "train", "train and val", "train"),
+        ("Choice of test questions", "", "the authors' list", _test_questions(config, paper)),
+        ("Leading scorer", _SCORERS["matched"], _SCORERS["authors"], _SCORERS[config.scorer]),
+        ("Model that matches answers", "", embedder, _name(config.embedder)),
+        ("Answers to match come from", training, "the training and validation splits", training),
         ("People judge", "further questions", "", "the test questions"),
     ]
 
 
-def deviations(config: MetaVLConfig, model: str, job: AlignJob, bf16_on_cpu: bool) -> list[Json]:
+def setup(
+    config: MetaVLConfig, paper: MetaVLConfig, model: str, generated_tasks: bool
+) -> list[Json]:
+    """What `model` is made of. `paper` is the default config."""
+    return described(_headlines(config, paper, model, generated_tasks))
+
+
+def deviations(
+    config: MetaVLConfig,
+    paper: MetaVLConfig,
+    model: str,
+    job: AlignJob,
+    generated_tasks: bool,
+    bf16_on_cpu: bool,
+) -> list[Json]:
     """Each matter in which `model` departs from a source."""
     rows = [
-        ("Language model", "gpt2-medium", "gpt2-medium", _language_model(config, model)),
-        ("Frozen_B's language model", "gpt-j-6b", "gpt-j-6b", _language_model(config, "frozen_b")),
+        *_headlines(config, paper, model, generated_tasks),
         *_meta_training(config, model),
-        *_alignment(config, model, job),
-        *_evaluation(config),
+        *_alignment(config, job),
+        *_evaluation(config, paper),
     ]
     if bf16_on_cpu:
         rows.append(("Precision", "", "fp16 in meta-training", "bf16, also on a CPU that has it"))

@@ -1,6 +1,8 @@
 """MetaVL's small result files, as tables and figures read them."""
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from functools import cached_property
 from typing import cast
 
 from pydantic import Field
@@ -10,21 +12,35 @@ from lowshot.core.formats import Estimate
 from lowshot.metavl.scoring.formats import ClaimsFile, ScoredRun, ScoresFile
 from lowshot.metavl.scoring.names import applicable, leading, scorers_in
 from lowshot.metavl.settings import Scorer
+from lowshot.report.deviations import Matter
 from lowshot.report.estimates import interval_cell
 from lowshot.report.results import Labelled, PageSection, Presentation, Results
 from lowshot.report.table import Cell
+from lowshot.report.verdicts import here
 
 SCORER_LABELS = {"authors": "authors' rule", "matched": "matched", "vqa": "official metric"}
 OFFICIAL_NOTE = "The official metric is ten-answer VQA accuracy, or else an exact match."
+_SCORER_MEANINGS = {
+    "authors": "The scorer behind the published numbers. An output that contains “yes” or “no” is "
+    "right if it contains the answer, so “yes no” is right for both. Most others are replaced by "
+    "the training answer nearest in meaning, which must be the right one.",
+    "matched": "The scorer that the paper describes. An output is right if it equals the answer, "
+    "or if the training answer nearest to it in meaning does.",
+    "vqa": "The dataset's own scorer, on the output up to the end of its first answer. With ten "
+    "people's answers it is VQA accuracy, which gives part of a point for a rarer answer. "
+    "Otherwise it is an exact match.",
+}
 
 NOT_APPLICABLE = "not applicable"
 PAPER_QUESTIONS = 5000
+_PAPER_CAPTION_IMAGES = 118_287
 
 
 class ScoresPresentation(Presentation):
     datasets: list[Labelled]
     own_datasets: list[str] = Field(default=[])  # the keys of those that are not the paper's
     models: list[Labelled]
+    model_notes: dict[str, str] = Field(default={})  # what each model is, by its key
     scorer: Scorer
 
 
@@ -33,7 +49,6 @@ class MetaVLPresentation(ScoresPresentation):
     featured_model: str
     meta_trained: list[str]  # the language models that this run meta-trained
     headline_shots: int
-    deviations: list[dict[str, str]]
 
 
 def score_in(run: ScoredRun | None, scorer: str) -> Estimate | None:
@@ -72,6 +87,18 @@ class ScoredResults(Results):
         keys = [each.key for each in self.papers_datasets]
         return all(self.questions.get(key, PAPER_QUESTIONS) == PAPER_QUESTIONS for key in keys)
 
+    def sizes(self) -> list[Matter]:
+        theirs = "; ".join(f"{label} {PAPER_QUESTIONS:,}" for label in ("VQA", "OK-VQA", "GQA"))
+        asked = (d for d in self.presentation.datasets if d.key in self.questions)
+        ours = "; ".join(f"{d.label} {self.questions[d.key]:,}" for d in asked)
+        return [("Test questions", theirs, theirs, ours)]
+
+    def terms(self) -> dict[str, str]:
+        notes = self.presentation.model_notes
+        return {m.label: notes[m.key] for m in self.presentation.models} | {
+            label.capitalize(): _SCORER_MEANINGS[key] for key, label in self.scorer_labels().items()
+        }
+
     def leading(self, dataset: str | None = None) -> str:
         """The scorer that comes first for a dataset, or in a table of them all."""
         saved = self.scorers[dataset] if dataset else self._all_scorers()
@@ -102,7 +129,6 @@ class MetaVLResults(ScoredResults):
         super().__init__(presentation, files, (run for file in scores for run in file["runs"]))
         self.examples, self.floors = files["examples"][0], files["floors"][0]
         self.audit, self.human = files["audit"][0], files["human"][0]
-        self.claims = cast(ClaimsFile, files["claims"][0])
         # The metrics of each model's alignment.
         self.alignments = {s["model"]: a for s, a in zip(scores, files["alignments"], strict=True)}
         self.runs = {
@@ -111,6 +137,35 @@ class MetaVLResults(ScoredResults):
             for run in file["runs"]
         }
         self.has_stemmed = any("vqa_stemmed" in scorers for scorers in self.scorers.values())
+
+    @property
+    def has_full_data(self) -> bool:
+        """The paper aligns each model on all of COCO, or on half."""
+        sizes = {
+            _PAPER_CAPTION_IMAGES,
+            _PAPER_CAPTION_IMAGES // 2,
+            (_PAPER_CAPTION_IMAGES + 1) // 2,
+        }
+        aligned_on = {each["train_images"] for each in self.alignments.values()}
+        return super().has_full_data and aligned_on <= sizes
+
+    @cached_property
+    def claims(self) -> ClaimsFile:
+        """With each verdict in the words that this run may use, for every table and figure."""
+        found = cast(ClaimsFile, deepcopy(self.files["claims"][0]))
+        untested = [] if self.at_paper_scale else [found["claims"]]
+        for part in [*untested, *found.get("own", {}).values()]:
+            for claim in part.values():
+                claim["verdict"] = here(claim["verdict"])
+                for difference in claim["scorers"].values():
+                    difference["verdict"] = here(difference["verdict"])
+        return found
+
+    def sizes(self) -> list[Matter]:
+        images = self.alignments[self.presentation.featured_model]["train_images"]
+        whole = f"all of COCO's, {_PAPER_CAPTION_IMAGES:,} in its 2017 split"
+        ours = whole if images == _PAPER_CAPTION_IMAGES else f"{images:,}"
+        return [("Captioned images", whole, whole, ours), *super().sizes()]
 
     def page_sections(self) -> list[PageSection]:
         presentation = self.presentation
@@ -122,6 +177,7 @@ class MetaVLResults(ScoredResults):
                 "scorers": self.scorer_labels(),
             },
             "asked": self.questions,
+            "shots_run": {each.key: self.shots(each.key) for each in presentation.models},
             "headline_shots": presentation.headline_shots,
             "scorer": self.leading(),
         }

@@ -1,7 +1,7 @@
 """What the sample-size paper says, what its authors' code does, and what a config does."""
 
 from lowshot.core.files import Json
-from lowshot.pipeline.deviations import Matter, departing, either
+from lowshot.report.deviations import Matter, departing, described, either, plural
 from lowshot.samplesize.config import SampleSizeConfig
 
 
@@ -34,7 +34,10 @@ def _data(config: SampleSizeConfig, paper: SampleSizeConfig) -> list[Matter]:
 def _classifier(config: SampleSizeConfig) -> list[Matter]:
     model, training = config.classifier, config.training
     theirs, last = "causal, with its own norm and head", "the last"
-    stopping = f"after {training.patience} epochs without gain" if training.patience else "none"
+    best = "that of the lowest validation loss"
+    stopping = "none"
+    if training.patience:
+        stopping = f"after {plural(training.patience, 'epoch')} without gain"
     return [
         ("Encoder", "standard", theirs, either(model.variant == "authors", theirs, "standard")),
         ("Layers", "6", "6", str(model.layers)),
@@ -46,7 +49,7 @@ def _classifier(config: SampleSizeConfig) -> list[Matter]:
         ("Batch", "8", "8", str(training.batch_size)),
         ("Epochs", "200", "200", str(training.max_epochs)),
         ("Early stopping", "", "none", stopping),
-        ("Epoch tested", "by loss", last, either(training.keep == "best", "by loss", last)),
+        ("Epoch tested", best, last, either(training.keep == "best", best, last)),
         ("Runs at each size", "3", "1", str(len(config.seeds))),
         ("Subsets", "", "drawn afresh", either(training.nested_subsets, "nested", "drawn afresh")),
         ("Order of batches", "", "fixed", "shuffled each epoch"),
@@ -83,8 +86,23 @@ def _fits(config: SampleSizeConfig, paper: SampleSizeConfig) -> list[Matter]:
     ]
 
 
+def _trains(config: SampleSizeConfig) -> bool:
+    return any(not entry.accuracies for entry in config.datasets.values())
+
+
+def setup(config: SampleSizeConfig, paper: SampleSizeConfig) -> list[Json]:
+    theirs, ours = (
+        f"a transformer with {plural(each.layers, 'layer')} of width {each.width}"
+        for each in (paper.classifier, config.classifier)
+    )
+    matters = [
+        ("Classifier", theirs, "", ours),
+        ("Runs at each size", str(len(paper.seeds)), "", str(len(config.seeds))),
+    ]
+    return described(matters if _trains(config) else [])
+
+
 def deviations(config: SampleSizeConfig, paper: SampleSizeConfig) -> list[Json]:
     """`paper` is the default config, which has the authors' settings of each dataset."""
-    trains = any(not entry.accuracies for entry in config.datasets.values())
     training = [*_data(config, paper), *_classifier(config), *_sizes(config, paper)]
-    return departing([*(training if trains else []), *_fits(config, paper)])
+    return departing([*(training if _trains(config) else []), *_fits(config, paper)])

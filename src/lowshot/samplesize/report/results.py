@@ -5,6 +5,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import cast
 
+from lowshot.report.deviations import Matter
 from lowshot.report.results import Labelled, Presentation, Results, label_of
 from lowshot.samplesize.classifier.formats import ClassifierMetrics
 from lowshot.samplesize.curves.formats import CurveFit, FitsFile
@@ -20,7 +21,6 @@ class SampleSizePresentation(Presentation):
     ablation_dataset: str
     paper_datasets: list[Labelled]
     trained: list[str]
-    deviations: list[dict[str, str]]
 
 
 class SampleSizeResults(Results):
@@ -49,6 +49,24 @@ class SampleSizeResults(Results):
         return (
             super().run_note + bool(given) * f" Accuracies read from a table, not trained: {given}."
         )
+
+    def sizes(self) -> list[Matter]:
+        presentation = self.presentation
+        theirs = (f"{d.label} {_PAPER_POOLS[d.key]:,}" for d in presentation.paper_datasets)
+        ours = (f"{d.label} {self.datasets[d.key]['pool_size']:,}" for d in presentation.datasets)
+        return [("Training examples at 100%", "", "; ".join(theirs), "; ".join(ours))]
+
+    def terms(self) -> dict[str, str]:
+        formulae = self.any_dataset["formulae"]
+        curves = "; ".join(f"{name} is {formulae[name]}" for name in self.single_functions)
+        return {
+            "Pilot": "The small shares, to whose accuracies a curve is fitted.",
+            "Single functions": f"Curves of the accuracy at N examples: {curves}.",
+            "ENSEMBLE": f"The paper's method: the sum {formulae['ENSEMBLE']}.",
+            "Weighting": "Giving a pilot's larger sizes more weight in a fit.",
+            "Authors' accuracies": "Those that the authors measured and published, which lowshot "
+            "fits again. They test the paper's claims whatever this run's scale.",
+        }
 
     @cached_property
     def authors(self) -> "SampleSizeResults":

@@ -12,6 +12,7 @@ from lowshot.metavl.naming.formats import (
     NamingCell,
     NamingFile,
 )
+from lowshot.report.deviations import Matter
 from lowshot.report.results import Labelled, PageSection, Presentation, Results
 
 CONDITION_LABELS = {
@@ -55,6 +56,22 @@ class NamingResults(Results):
     ) -> dict[int, NamingCell]:
         wanted = {"model": model, "dataset": dataset, "ways": ways, "condition": condition}.items()
         return {cell["shots"]: cell for cell in self.found["cells"] if wanted <= cell.items()}
+
+    def sizes(self) -> list[Matter]:
+        sizes = ((d.label, self.found["datasets"][d.key]) for d in self.presentation.datasets)
+        ours = (
+            f"{label}: {n['images']:,} images of {n['classes']:,} classes" for label, n in sizes
+        )
+        return [("Test images", "no such test", "", "; ".join(ours))]
+
+    def terms(self) -> dict[str, str]:
+        return {
+            "2-way, 1-shot": "An episode with two classes, and one named image of each.",
+            CONDITION_LABELS[OTHER_IMAGE]: "A control: the image to be named is replaced by an "
+            "unrelated one, so the accuracy should fall to chance.",
+            CONDITION_LABELS[SWAPPED_NAMES]: "Each class is shown under another one's real name.",
+            CONDITION_LABELS[TEXT]: "A caption or a class's name stands in for each image.",
+        }
 
     def page_sections(self) -> list[PageSection]:
         if not (cards := self.files["cards"][0]["cards"]):

@@ -6,6 +6,7 @@ from lowshot.report.estimates import interval_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import NOT_RUN
 from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.verdicts import here
 
 _CLAIMS = {
     "learns_names": ("MetaVL learns new names from its shots", "right image - another image"),
@@ -26,7 +27,7 @@ def claims(results: NamingResults) -> Table:
             cells = [Cell(NOT_RUN), Cell(f"{test} > 0"), Cell(NOT_RUN), Cell(NOT_RUN)]
             if claim := found.get((dataset.key, key)):
                 cells = [
-                    Cell(claim["verdict"]),
+                    Cell(here(claim["verdict"])),
                     Cell(f"{test} > 0, {claim['ways']}-way, {claim['shots']}-shot"),
                     interval_cell(claim["difference"], signed=True),
                     Cell(", ".join(f"{100 * gap:+z.1f}" for gap in claim["by_seed"])),
@@ -39,8 +40,16 @@ def claims(results: NamingResults) -> Table:
         Column("difference", "Difference"),
         Column("by_seed", "By training seed", prose=True),
     ]
-    notes = ["Differences are in points, paired by group. Shots are for each class.", _INTERVALS]
-    caption = "This run's verdicts on naming under invented names, which the paper did not test."
+    notes = [
+        "A claim holds here if its whole interval passes the test, does not if the whole interval "
+        "fails it, and is otherwise unclear.",
+        "Differences are in points, paired by group. Shots are for each class.",
+        _INTERVALS,
+    ]
+    caption = (
+        "Naming under invented names, which the paper did not test. These verdicts speak of this "
+        "run's models only."
+    )
     return Table(
         caption,
         ("Claim",),

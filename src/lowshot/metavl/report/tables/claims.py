@@ -15,6 +15,7 @@ from lowshot.report.estimates import INTERVALS_NOTE, interval_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import NOT_RUN
 from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.verdicts import NOT_TESTED_NOTE, verdict_cells, verdict_columns
 
 
 class Wording(NamedTuple):
@@ -37,6 +38,10 @@ _OWN_TITLE = "The same comparisons on your own questions"
 _RULE = (
     "A claim is supported if every interval in its row passes the test, contradicted if every one "
     "fails it wholly, and otherwise undecided."
+)
+_RULE_HERE = (
+    "A claim holds here if every interval in its row passes the test, does not if every one fails "
+    "it wholly, and is otherwise unclear."
 )
 
 
@@ -69,13 +74,12 @@ def _notes(results: MetaVLResults) -> list[str]:
 
 
 def _columns(scorers: Sequence[str]) -> list[Column]:
-    columns = [Column("verdict", "Verdict", prose=True), Column("test", "Test", prose=True)]
-    return columns + [Column(scorer, SCORER_LABELS[scorer].capitalize()) for scorer in scorers]
+    test = Column("test", "Test", prose=True)
+    return [test, *(Column(scorer, SCORER_LABELS[scorer].capitalize()) for scorer in scorers)]
 
 
 def _cells(key: str, claim: ClaimResult, scorers: Sequence[str]) -> list[Cell]:
     return [
-        Cell(claim["verdict"]),
         Cell(f"{WORDINGS[key].difference} > {100 * claim['threshold']:zg}"),
         *(interval_cell(overall(claim, scorer), signed=True) for scorer in scorers),
     ]
@@ -83,37 +87,43 @@ def _cells(key: str, claim: ClaimResult, scorers: Sequence[str]) -> list[Cell]:
 
 @report_table("Claims and verdicts", section="verdicts")
 def claims(results: MetaVLResults) -> Table:
-    scorers = shown_scorers(results.leading())
+    scorers, tested = shown_scorers(results.leading()), results.at_paper_scale
     rows = [
-        Row(key, (WORDINGS[key].claim,), _cells(key, claim, scorers))
+        Row(
+            key,
+            (WORDINGS[key].claim,),
+            verdict_cells(tested, claim["verdict"]) + _cells(key, claim, scorers),
+        )
         for key, claim in results.claims["claims"].items()
     ]
     caption = "The paper's claims, and this run's verdicts, on the mean over the paper's datasets."
     if not results.papers_datasets:
         caption = "The paper's claims rest on its own datasets, and this run has none of them."
-    elif not results.at_paper_scale:
-        caption += " The verdicts speak of this run only: the paper's claims were not tested."
+    elif not tested:
+        caption += f" {NOT_TESTED_NOTE}"
     if labels := ", ".join(each.label for each in results.own_datasets):
         caption += f" For {labels}, see the table “{_OWN_TITLE}”."
-    notes = [_RULE, *_notes(results)]
-    return Table(caption, ("Claim",), _columns(scorers), rows, results.run_note, notes)
+    notes = [_RULE if tested else _RULE_HERE, *_notes(results)]
+    columns = verdict_columns(tested) + _columns(scorers)
+    return Table(caption, ("Claim",), columns, rows, results.run_note, notes)
 
 
-@report_table(_OWN_TITLE, when="own_datasets")
+@report_table(_OWN_TITLE, section="verdicts", when="own_datasets")
 def own_claims(results: MetaVLResults) -> Table:
     scorers = shown_scorers(results.leading(results.own_datasets[0].key))
     rows = [
         Row(
             f"{dataset.key}/{key}",
             (f"{dataset.label}, {results.questions[dataset.key]:,} questions", WORDINGS[key].claim),
-            _cells(key, claim, scorers),
+            [Cell(claim["verdict"]), *_cells(key, claim, scorers)],
         )
         for dataset in results.own_datasets
         for key, claim in _own(results)[dataset.key].items()
     ]
     caption = "The paper's comparisons on each of your sets alone. A verdict speaks of that set."
-    notes = [_RULE, *_notes(results)]
-    return Table(caption, ("Dataset", "Claim"), _columns(scorers), rows, results.run_note, notes)
+    notes = [_RULE_HERE, *_notes(results)]
+    columns = [Column("verdict", "Verdict", prose=True), *_columns(scorers)]
+    return Table(caption, ("Dataset", "Claim"), columns, rows, results.run_note, notes)
 
 
 @report_table("The claims by dataset")
@@ -132,4 +142,5 @@ def differences(results: MetaVLResults) -> Table:
     columns = [Column(dataset.key, dataset.label) for dataset in datasets]
     columns += [Column("/mean", "Mean"), Column("/verdict", "By this scorer", prose=True)]
     caption = "The difference behind each claim, by scorer and on each of the paper's datasets."
-    return Table(caption, ("Claim", "Scorer"), columns, rows, results.run_note, _notes(results))
+    notes = [*_notes(results), *([] if results.at_paper_scale else [NOT_TESTED_NOTE])]
+    return Table(caption, ("Claim", "Scorer"), columns, rows, results.run_note, notes)

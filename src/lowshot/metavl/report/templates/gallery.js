@@ -35,17 +35,23 @@ function scorerOf(prediction, wanted) {
 function passes(question, prediction, wanted) {
   const outcome = prediction.scores[scorerOf(prediction, wanted.scorer)] > 0 ? "right" : "wrong";
   const has = { model: prediction.model, dataset: question.dataset, shots: prediction.shots, outcome };
-  const texts = [question.question, question.answer, ...question.answers, prediction.prediction];
+  const ids = [question.question_id, question.image];
+  const texts = [...ids, question.question, question.answer, ...question.answers, prediction.prediction];
   return (
     Object.entries(has).every(([name, value]) => ["", String(value)].includes(wanted[name])) &&
     texts.some((text) => text.toLowerCase().includes(wanted.text.trim().toLowerCase()))
   );
 }
 
+function shownOutput(text) {
+  if (text.replaceAll(" ", "")) return element("samp", "", text.replaceAll("\n", "↵"));
+  return element("span", "empty", text ? "only spaces" : "no output");
+}
+
 function outputRow(prediction, scorer) {
   const [score, match] = [prediction.scores[scorer], prediction.matches[scorer]];
   const mark = score === 0 ? "✗ wrong" : score === 1 ? "✓ right" : `✓ ${score.toFixed(1)}`;
-  const output = element("td", "", element("samp", "", prediction.prediction.replaceAll("\n", "↵")));
+  const output = element("td", "", shownOutput(prediction.prediction));
   if (match !== null) output.append(element("small", "", `matched to: ${match}`));
   const model = `${gallery.labels.models[prediction.model]}, ${prediction.shots}-shot`;
   const verdict = element("td", score > 0 ? "right" : "wrong", mark);
@@ -89,8 +95,17 @@ function card({ question, predictions, wanted }) {
 }
 
 function showMore() {
-  cards.append(...waiting.splice(0, CARDS_AT_A_TIME).map(card));
+  const added = waiting.splice(0, CARDS_AT_A_TIME).map(card);
+  cards.append(...added);
   more.hidden = waiting.length === 0;
+  return added;
+}
+
+function whyNothing({ model, shots }) {
+  const counts = gallery.shots_run[model];
+  if (!counts || !shots || counts.includes(Number(shots))) return "No output in this sample matches.";
+  const label = gallery.labels.models[model];
+  return `${label} was not run with ${counted(Number(shots), "shot")}, only with ${counts.join(", ")}.`;
 }
 
 function filter() {
@@ -103,12 +118,22 @@ function filter() {
     }))
     .filter((each) => each.predictions.length);
   const outputs = waiting.reduce((sum, each) => sum + each.predictions.length, 0);
-  found.textContent = `${counted(outputs, "output")} to ${counted(waiting.length, "question")}`;
+  found.textContent = outputs
+    ? `${counted(outputs, "output")} to ${counted(waiting.length, "question")}`
+    : whyNothing(wanted);
   cards.replaceChildren();
   showMore();
 }
 
-filters.addEventListener("input", filter);
+// The filters live in the address, so that a reload or a link has them too.
+for (const [name, value] of new URLSearchParams(location.search)) {
+  const field = filters.elements.namedItem(name);
+  if (field && (!field.options || [...field.options].some((each) => each.value === value))) field.value = value;
+}
+filters.addEventListener("input", () => {
+  filter();
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(filters))}#gallery`);
+});
 filters.addEventListener("submit", (event) => event.preventDefault());
-more.addEventListener("click", showMore);
+more.addEventListener("click", () => Object.assign(showMore()[0], { tabIndex: -1 }).focus());
 filter();

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lowshot.report.exhibit import report_table
 from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.verdicts import NOT_TESTED_NOTE, verdict_cells, verdict_columns
 from lowshot.samplesize.curves.formats import CurveFit
 from lowshot.samplesize.report.results import SINGLE_FUNCTIONS, SampleSizeResults
 
@@ -102,12 +103,7 @@ def _sides(results: SampleSizeResults) -> dict[str, tuple[str, SampleSizeResults
 
 
 def _caveats(results: SampleSizeResults) -> list[str]:
-    notes = []
-    if not results.at_paper_scale:
-        notes.append(
-            "The verdicts on this run speak of this run only, and neither confirm nor refute the "
-            "paper."
-        )
+    notes = [] if results.at_paper_scale else [NOT_TESTED_NOTE]
     ends = [[*map(each.pilot_end, ("pilot", "large_pilot"))] for each in (results, results.authors)]
     if ends[0] != ends[1]:
         notes.append(f"This run's pilots end at {' and '.join(ends[0])}.")
@@ -116,7 +112,7 @@ def _caveats(results: SampleSizeResults) -> list[str]:
 
 @report_table("Claims and verdicts", section="verdicts")
 def claims(results: SampleSizeResults) -> Table:
-    sides = _sides(results)
+    sides, tests_the_paper = _sides(results), {"authors": True, "run": results.at_paper_scale}
     # The paper's claims rest on its datasets alone, unless the run has none of them.
     counted = {*results.authors.datasets}
     if counted.isdisjoint(results.datasets):
@@ -124,21 +120,20 @@ def claims(results: SampleSizeResults) -> Table:
     rows = []
     for claim in CLAIMS:
         cells = []
-        for _, side in sides.values():
+        for key, (_, side) in sides.items():
             outcomes = [c.outcome for name, c in claim.comparisons(side).items() if name in counted]
-            counts = [outcomes.count(HOLDS), outcomes.count(FAILS)]
-            cells += [Cell(verdict(outcomes)), *(Cell(f"{n} of {len(outcomes)}") for n in counts)]
+            cells += verdict_cells(tests_the_paper[key], verdict(outcomes))
+            cells += [Cell(f"{outcomes.count(each)} of {len(outcomes)}") for each in (HOLDS, FAILS)]
         rows.append(Row(claim.key, (claim.statement,), cells))
     own = [each.label for each in results.presentation.datasets if each.key not in counted]
     apart = (
         f"Not counted, as they are not the paper's: {', '.join(own)}. The table of the errors "
         "behind the verdicts has their own outcomes."
     )
-    columns = [
-        Column(f"{key}/{label}", label, title)
-        for key, (title, _) in sides.items()
-        for label in ("verdict", HOLDS, FAILS)
-    ]
+    columns = []
+    for key, (title, _) in sides.items():
+        columns += verdict_columns(tests_the_paper[key], f"{key}/", title)
+        columns += [Column(f"{key}/{label}", label, title) for label in (HOLDS, FAILS)]
     return Table(
         "The paper's claims, and on how many datasets each holds or fails.",
         ("Claim",),

@@ -8,4 +8,4 @@ from lowshot.samplesize.report.results import SampleSizeResults
 
 @report_table("Deviations from the sample-size paper", section="deviations")
 def deviations(results: SampleSizeResults) -> Table:
-    return deviations_table("this run", results.presentation.deviations, results.run_note, [])
+    return deviations_table("this run", results.deviations(), results.run_note, [])
