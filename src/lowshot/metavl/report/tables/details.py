@@ -178,7 +178,7 @@ def deviations(results: MetaVLResults) -> Table:
     presentation = results.presentation
     subject = f"this run's {label_of(presentation.models, presentation.featured_model)}"
     notes = ["For meta-training, the code is MetaICL's."]
-    rows = presentation.deviations
+    rows = results.deviations()
     for prepared in results.files.get("instructions", []):
         rows = with_prepared(rows, cast(InstructionsFile, prepared))
     return deviations_table(subject, rows, results.run_note, notes)
