@@ -3,8 +3,10 @@
 import pytest
 from configs import ROOT
 
+from lowshot.core.files import write_json
 from lowshot.pipeline.plan import Plan
 from lowshot.report.costs import StageCost, costs_by_stage, duration, software
+from lowshot.report.results import Presentation, Results
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +60,83 @@ def test_the_sample_size_deviations_follow_the_config():
 def test_accuracies_from_a_table_claim_no_training():
     datasets = dict.fromkeys(["imdb", "sst2", "ag_news", "dbpedia"])
     assert [*deviations(datasets=datasets | {"mine": {"accuracies": "m.csv"}})] == ["Saturation"]
+
+
+GENERATED = {"generated_data": {"train_scenes": 8}}
+
+
+def told(config, chapter="metavl"):
+    """What a chapter says of its run, before it has read any result."""
+    presentation = Plan(config, ROOT).chapters[chapter].presentation
+    results = Results({k: v for k, v in presentation.items() if k in Presentation.model_fields}, {})
+    return results.data_note, {each["matter"]: each["run"] for each in results.deviations()}
+
+
+@pytest.mark.parametrize(
+    ("config", "names", "expected"),
+    [
+        ({}, None, "MetaICL's 61 tasks without instructions"),
+        ({}, ["art", "anli"], "2 of MetaICL's 61 tasks without instructions: anli, art"),
+        ({}, ["mine"], "1 task without instructions: mine"),
+        (GENERATED, ["scene_facts"], "1 generated task: scene_facts"),
+    ],
+)
+def test_the_tasks_are_told_by_what_they_are_and_not_by_their_sets_name(config, names, expected):
+    sets = {"metavl": {"task_sets": {"hr_to_lr": {"names": names}}}} if names else {}
+    assert told(config | sets)[1]["Meta-training tasks"] == expected
+
+
+def test_the_deviations_are_in_words():
+    datasets = {"okvqa": {"subset": None}, "gqa": {"test_questions": 9}, "mine": {"file": "m.csv"}}
+    metavl = {"meta_train": {"steps": 16, "batch_size": 4}, "datasets": datasets}
+    _, rows = told({"metavl": metavl | {"predict": {"prompt": "separators"}}})
+    assert rows["Meta-training"] == "16 steps, with batches of 4"
+    assert rows["Choice of test questions"] == (
+        "VQA: the authors' list; OK-VQA: a random draw; GQA: a draw from the authors' list; "
+        "mine: your own table"
+    )
+    assert rows["Text after a shot's image"].endswith(r"Answer: {answer}\n\n\n”")
+    assert not {"Data", "Text before an image", "Language model"} & rows.keys()
+
+
+def test_a_users_own_data_is_never_called_generated():
+    note, rows = told(GENERATED)
+    assert note == "Its data is generated."
+    assert rows["Data"].endswith("the text tasks, the captioned images, VQA, OK-VQA, GQA")
+    own = {"label": "Mine"}
+    metavl = {
+        "datasets": {"mine": own | {"file": "m.csv"}},
+        "naming": {"datasets": {"birds": own | {"images": "birds"}}},
+    }
+    samplesize = {"datasets": {"mine": own | {"accuracies": "m.csv"}}}
+    for chapter in ("metavl", "naming", "evidence", "samplesize"):
+        note, rows = told(GENERATED | {"metavl": metavl, "samplesize": samplesize}, chapter)
+        assert note.endswith(". Not generated: Mine.")
+        assert rows["Data"].endswith("; not generated: Mine")
+        assert note.count("Mine") == 1
+
+
+def test_data_under_data_root_is_not_generated_even_where_that_is_absent(tmp_path):
+    config = GENERATED | {"data_root": str(tmp_path / "data")}
+    for name in ("coco", "metaicl", "vqav2", "gqa"):
+        (tmp_path / "data" / name).mkdir(parents=True)
+    expected = (
+        "Generated: OK-VQA's questions. Not generated: the text tasks, the captioned images, VQA, "
+        "OK-VQA's images, GQA."
+    )
+    assert told(config)[0] == expected
+    # As on a laptop that only draws.
+    (tmp_path / "data").rename(tmp_path / "elsewhere")
+    options = {"data": "results/paper/generate_data/okvqa", "images": "/cluster/data/coco"}
+    write_json(tmp_path / "results/paper/prepare_questions/okvqa/record.json", {"options": options})
+    assert told(config)[0] == expected
+
+
+def test_each_model_is_explained_by_its_own_settings():
+    config = {"metavl": {"models": {"frozen_b": {"language_model": "base", "adapters": True}}}}
+    notes = Plan(config, ROOT).chapters["metavl"].presentation["model_notes"]
+    assert notes["metavl_half"] == "gpt2-medium, meta-trained, aligned on 50% of the images."
+    assert notes["frozen_b"].startswith("gpt2-medium, not meta-trained, with adapters")
 
 
 def test_the_manual_names_each_of_the_papers_tables_and_figures():

@@ -11,6 +11,7 @@ from installation import call, pip
 from loopback import FileServer
 from miniature import miniature
 from official import official_files
+from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +42,40 @@ def copy(run, tmp_path):
     for name in ("results", ".snakemake"):
         shutil.copytree(run.folder / name, tmp_path / name)
     return checkout
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """A page may raise no error, and ask for nothing but itself."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_page(path):
+        page, own = context.new_page(), ("data:", path.as_uri())
+        page.on("pageerror", lambda error: faults.append(error))
+        # A request that the page's own policy blocks is only logged.
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(open_page, results):
+    return open_page(results / "report.html")
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ def test_verdicts_below_the_papers_scale_say_so(results):
     assert "the paper's claims were not tested" in (results / "tables/metavl_claims.md").read_text()
     verdicts = {row["Claim"]: row["Verdict"] for row in table(results, "metavl_claims")}
     assert verdicts.pop("Adapters hurt that gain") == "not run"
-    assert {*verdicts.values()} <= {"supported", "contradicted", "undecided"}
+    assert {*verdicts.values()} == {"not tested"}
 
 
 def test_the_audit_knows_cocos_ids_and_not_gqas(results):

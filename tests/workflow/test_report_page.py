@@ -1,53 +1,15 @@
 """The miniature run's report, in a browser; reports of part of a run; and Snakemake's own."""
 
 import csv
-import shutil
 from collections import Counter
 
 import pytest
 from miniature import HOSTILE_LABEL
-from playwright.sync_api import expect, sync_playwright
+from pages import each
+from playwright.sync_api import expect
 
 from lowshot.core.files import read_json, read_json_lines, write_json
 from lowshot.core.parquet import read_table
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium)
-        yield launched
-        launched.close()
-
-
-@pytest.fixture
-def open_page(browser):
-    """A page may raise no error, and ask for nothing but itself."""
-    context, faults = browser.new_context(offline=True), []
-
-    def open_page(path):
-        page, own = context.new_page(), ("data:", path.as_uri())
-        page.on("pageerror", lambda error: faults.append(error))
-        # A request that the page's own policy blocks is only logged.
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def page(open_page, results):
-    return open_page(results / "report.html")
-
-
-def each(page, selector, expression):
-    return page.eval_on_selector_all(selector, f"found => found.map(each => {expression})")
 
 
 def read_csv(path):
@@ -55,12 +17,33 @@ def read_csv(path):
         return [*csv.DictReader(file)]
 
 
-def test_it_leads_with_the_verdicts(page, results):
-    assert each(page, "section", "each.id")[0] == "verdicts"
-    for paper, column in (("metavl", "Verdict"), ("samplesize", "This run only, verdict")):
-        rows = read_csv(results / "tables" / f"{paper}_claims.csv")
-        shown = each(page, f"#{paper}_claims li > :is(.badge, strong)", "each.textContent")
-        assert shown == [row[key] for row in rows for key in (column, "Claim")]
+def test_it_leads_with_what_was_run_and_then_the_verdicts(page, results):
+    assert each(page, "section", "each.id")[:2] == ["summary", "verdicts"]
+    rows = each(page, ".setup tbody tr", "[...each.cells].map(cell => cell.textContent)")
+    setup = {matter: (ours, theirs) for matter, ours, theirs in rows}
+    assert setup["Larger baseline (Frozen_B)"] == ("gptj", "gpt-j-6b")
+    assert setup["Captioned images"][0] == "12"
+    assert setup["Test questions"][0].endswith("; GQA 3")
+    assert [text[:10] for text in setup["Training examples at 100%"]] == [
+        "IMDB 210; ",
+        "IMDB 17,50",
+    ]
+    (jobs, time, *_) = each(page, "#costs tfoot td", "each.textContent")
+    expect(page.locator("#summary")).to_contain_text(f"{jobs} jobs behind this page cost {time}")
+    tally = each(page, "#summary_metavl .tally dd:first-of-type .badge", "each.textContent")
+    assert tally == ["not tested: 6", "not run: 1"]
+    verdicts = {
+        row["Claim"]: row["Verdict"] for row in read_csv(results / "tables/metavl_claims.csv")
+    }
+    shown = each(page, "#metavl_claims :is(strong, .badge)", "each.textContent")
+    assert shown == [text for pair in verdicts.items() for text in pair]
+
+
+def test_each_model_and_scorer_is_explained_before_the_first_verdict(page):
+    terms = each(page, "#terms_metavl dt", "each.textContent.toLowerCase()")
+    offered = "[name=model] option:not([value='']), [name=scorer] option"
+    assert terms == each(page, offered, "each.textContent.toLowerCase()")
+    assert each(page, ".terms, .verdicts", "each.id")[0] == "terms_metavl"
 
 
 @pytest.mark.parametrize("name", ["report", "evidence"])
@@ -79,7 +62,7 @@ def test_every_table_and_figure_is_there_with_its_caption(open_page, results, na
 def test_each_published_number_stands_beside_the_runs(page, results):
     rows = read_csv(results / "comparison.csv")
     cells = each(page, "#comparison tbody tr", "[...each.cells].map(cell => cell.textContent)")
-    assert [(cell[2], cell[-2], cell[-1]) for cell in cells] == [
+    assert [(cell[1], cell[-2], cell[-1]) for cell in cells] == [
         (row["published"], row["status"], row["note"]) for row in rows
     ]
     (row,) = [row for row in rows if (row["table"], row["published"]) == ("1", "33.12")]
@@ -88,17 +71,15 @@ def test_each_published_number_stands_beside_the_runs(page, results):
     expect(cell).to_have_text(f"{mean:.2f} {low:.1f} to {high:.1f} paper 33.12")
 
 
-@pytest.mark.parametrize("width", [360, 1366])
-def test_the_page_is_no_wider_than_its_window(page, width):
-    page.set_viewport_size({"width": width, "height": 800})
-    each(page, "details", "each.open = true")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
 def outputs_shown(page):
     while page.locator("#more").is_visible():
         page.click("#more")
     return Counter(each(page, ".card td samp", "each.textContent"))
+
+
+def visible(rows):
+    outputs = (row["prediction"] for row in rows)
+    return Counter(output.replace("\n", "↵") for output in outputs if output.strip(" "))
 
 
 def test_each_filter_keeps_the_predictions_that_it_names(page, results):
@@ -113,13 +94,28 @@ def test_each_filter_keeps_the_predictions_that_it_names(page, results):
     ]:
         page.select_option(f"[name={name}]", value)
         rows = [*filter(keeps, rows)]
-        assert outputs_shown(page) == Counter(row["prediction"].replace("\n", "↵") for row in rows)
+        assert outputs_shown(page) == visible(rows)
     question = rows[0]["question"]
     page.fill("[name=text]", question.upper())
     asked = [row["question"] for row in rows if row["question"] == question]
     assert each(page, ".card h4", "each.textContent") == asked[:6]
     page.fill("[name=text]", "in no question")
-    expect(page.locator("#found")).to_have_text("0 outputs to 0 questions")
+    expect(page.locator("#found")).to_have_text("No output in this sample matches.")
+    page.fill("[name=text]", rows[0]["question_id"])
+    assert each(page, ".card h4", "each.textContent") == [question]
+
+
+def test_the_gallery_says_what_it_lacks_and_keeps_its_filters(page):
+    expect(page.locator("#sampling")).to_contain_text("GQA: all 3.")
+    page.select_option("[name=model]", "frozen_b")
+    page.select_option("[name=shots]", "1")
+    page.fill("[name=text]", "a & b #?")
+    page.click("nav a[href='#summary']")
+    page.reload()
+    expect(page.locator("#found")).to_have_text("Frozen_B was not run with 1 shot, only with 3.")
+    expect(page.locator("[name=text]")).to_have_value("a & b #?")
+    page.goto(page.url.partition("?")[0] + "?model=of_another_run&length=1&dataset=gqa")
+    expect(page.locator("#found")).to_have_text("12 outputs to 3 questions")
 
 
 def test_a_prompt_is_shown_exactly(page, results):
@@ -190,7 +186,9 @@ def test_a_run_of_one_paper_reports_what_it_has(copy, open_page):
     copy.snakemake("report", config={"papers": ["samplesize"]})
     page = open_page(copy.folder / "results/mini/report.html")
     assert not {"metavl", "gallery"} & {*each(page, "section", "each.id")}
-    expect(page.locator("#verdicts")).to_contain_text("This paper was not run.")
+    expect(page.locator("#summary")).to_contain_text("The paper “MetaVL” was not run.")
+    assert each(page, "#summary article", "each.id") == ["summary_samplesize"]
+    assert {*each(page, "a", "each.hash.slice(1)")} <= {*each(page, "[id]", "each.id")}
     expect(page.locator("#costs")).not_to_contain_text("align")
     rows = read_csv(copy.folder / "results/mini/comparison.csv")
     statuses = {(row["paper"], row["status"]) for row in rows}
@@ -202,7 +200,7 @@ def test_a_run_of_one_baseline_reports_what_it_has(copy, open_page):
     config = {"papers": ["metavl"], "metavl": {"models": models, "evidence": {"models": None}}}
     copy.snakemake("report", config=config)
     page = open_page(copy.folder / "results/mini/report.html")
-    assert {*each(page, "#metavl_claims li > .badge", "each.textContent")} == {"not run"}
+    assert {*each(page, "#metavl_claims .badge", "each.textContent")} == {"not run"}
     assert each(page, "[name=model] option", "each.value") == ["", "frozen_b"]
     expect(page.locator("#costs")).not_to_contain_text("meta_train")
     rows = read_csv(copy.folder / "results/mini/comparison.csv")

@@ -33,7 +33,7 @@ def results(questions=5000, paper_settings=True, generated_data=False, official=
         "examples": {"datasets": {"vqa": kinds}},
         "human": {"cells": [], "agreement": None},
     }
-    alignment = {"language_model_parameters": 354_823_168}
+    alignment = {"language_model_parameters": 354_823_168, "train_images": 118_287}
     files = {name: [content] for name, content in summaries.items()}
     files |= {"scores": [{"model": "metavl", "runs": runs}], "alignments": [alignment]}
     return MetaVLResults(presentation, files)
@@ -61,6 +61,9 @@ def test_a_run_says_when_it_is_not_the_papers():
     for other in ({"questions": 634}, {"paper_settings": False}, {"generated_data": True}):
         assert "Not at the paper's scale" in results(**other).run_note
     assert "generated" in results(generated_data=True).run_note
+    on_a_sample = results()
+    on_a_sample.alignments["metavl"]["train_images"] = 1412
+    assert not on_a_sample.at_paper_scale
 
 
 @pytest.mark.parametrize("figure", [figure3, figure5, figure8])

@@ -1,5 +1,6 @@
 """A user's set beside the paper's datasets."""
 
+import pytest
 from configs import PAPER, ROOT
 
 from lowshot.core.files import read_json, write_json_lines
@@ -7,12 +8,13 @@ from lowshot.core.job import Job
 from lowshot.core.parquet import write_rows
 from lowshot.metavl.predict.shots import QuestionSet
 from lowshot.metavl.report.results import MetaVLResults
-from lowshot.metavl.report.tables.claims import claims, own_claims
+from lowshot.metavl.report.tables.claims import claims, differences, own_claims
 from lowshot.metavl.report.tables.paper import table1
 from lowshot.metavl.scoring.score_floors import floors
 from lowshot.metavl.scoring.weigh_claims import weigh_claims
 from lowshot.metavl.settings import ClaimsJob, FloorsJob
 from lowshot.pipeline.plan import Plan
+from lowshot.report.table_formats import FORMATS
 
 INTERVALS = {"resamples": 200, "seed": 0}
 SCORERS = {"vqa": ["authors", "matched", "vqa"], "mine": ["matched", "exact"]}
@@ -53,7 +55,7 @@ def results(folder, *datasets):
         "claims": [read_json(folder / "c")],
         "human": [{"cells": []}],
         "scores": [{"model": "metavl", "runs": runs}],
-        "alignments": [{"language_model_parameters": 1}],
+        "alignments": [{"language_model_parameters": 1, "train_images": 118_287}],
     }
     return MetaVLResults(presentation, files)
 
@@ -63,7 +65,21 @@ def test_the_papers_claims_rest_on_its_datasets_alone(tmp_path):
     assert claims(beside).body == claims(alone).body
     assert beside.at_paper_scale
     assert [claims(each).body[0][1] for each in (beside, only)] == ["undecided", "not run"]
-    assert own_claims(beside).cell("mine/beats_frozen_a", "verdict").text == "supported"
+    assert own_claims(beside).cell("mine/beats_frozen_a", "verdict").text == "holds here"
+
+
+@pytest.mark.parametrize("at_paper_scale", [True, False])
+def test_only_a_test_of_the_paper_can_contradict_it(tmp_path, at_paper_scale):
+    run = results(tmp_path, "vqa", "mine")
+    run.alignments["metavl"]["train_images"] = 118_287 if at_paper_scale else 240
+    for part in (saved := run.files["claims"][0])["claims"], saved["own"]["mine"]:
+        for each in (claim := part["beats_frozen_a"]), *claim["scorers"].values():
+            each["verdict"] = "contradicted"
+    for table, tests_it in (claims, True), (differences, True), (own_claims, False):
+        for text in (written(table(run)) for written in FORMATS.values()):
+            assert ("contradicted" in text) is (tests_it and at_paper_scale)
+            assert ("does not hold here" in text) is not (tests_it and at_paper_scale)
+    assert claims(run).body[0][1] == ("contradicted" if at_paper_scale else "not tested")
 
 
 def test_an_own_set_leads_with_the_official_metric(tmp_path):

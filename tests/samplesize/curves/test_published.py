@@ -117,7 +117,10 @@ def test_the_verdicts_on_the_authors_accuracies(results):
     ("ensemble", "weighted", "expected"),
     [(0.005, 0.02, "supported"), (0.09, 0.06, "contradicted"), (None, 0.06, "contradicted")],
 )
-def test_the_runs_verdicts_follow_its_own_errors(results, ensemble, weighted, expected):
+def test_the_runs_verdicts_follow_its_own_errors(
+    results, monkeypatch, ensemble, weighted, expected
+):
+    monkeypatch.setattr(SampleSizeResults, "at_paper_scale", True)
     run = copy.deepcopy(results)
     for fit in run.datasets["mine"]["fits"]:
         fit["mae"] = weighted if fit["weighted"] else 0.04
@@ -132,8 +135,8 @@ def test_a_users_dataset_has_no_part_in_the_verdicts(results):
     run.presentation.datasets.extend(d for d in run.presentation.paper_datasets if d.key == "imdb")
     run.ensemble("imdb", "pilot")["mae"], run.ensemble("mine", "pilot")["mae"] = 0.005, 0.09
     table = TABLES["claims"](run)
-    found = [table.cell("within", f"run/{key}").text for key in ("verdict", HOLDS, FAILS)]
-    assert found == ["supported", "1 of 1", "0 of 1"]
+    found = [table.cell("within", f"run/{key}").text for key in ("finding", HOLDS, FAILS)]
+    assert found == ["holds here", "1 of 1", "0 of 1"]
     assert "not the paper's: mine." in " ".join(table.notes)
     assert TABLES["claims_evidence"](run).cell("run/within", "mine").text == "9.00 / 0.90, fails"
 
@@ -145,6 +148,8 @@ def test_below_the_papers_scale_a_verdict_speaks_of_its_run_only(results, monkey
         table = TABLES["claims"](results)
         assert ("This run only, verdict" in table.header) is caveat
         assert ("of this run only" in " ".join(table.notes)) is caveat
+        verdicts = {table.cell(row.key, "run/verdict").text for row in table.rows}
+        assert (verdicts == {"not tested"}) is caveat
 
 
 def test_the_rule_of_a_verdict():
