@@ -357,6 +357,18 @@ forecast:
   paper: # and `classifier`, `training`, `vocabulary_size` and `lowercase` from `samplesize`
     validation_share: 0.15 # of each subset
 
+# How the report's figures look. A change only draws them again. See docs/figures.md.
+figures:
+  style: [] # a Matplotlib style's name, a .mplstyle file, a mapping of settings, or a list of these
+  width: null # column (7.7 cm), page (16 cm), or a length such as 3.25 in; null is each figure's own
+  formats: [pdf, png] # and svg. The PNG is always made, for the report
+  colours: {} # by the key of a model or another series, as {metavl: "#0072B2"}
+  markers: {} # likewise, as {metavl: s}
+  footer: true # the notes under a figure, which name its run
+  empty_panels: true # those that only say that something was not run or not judged
+  # A figure's name -> its own `models`, and any of the keys above but `formats`.
+  each: {}
+
 # How jobs run. Changing these reruns nothing. Threads, memory and runtime (minutes) are requests
 # for a whole job, and a small job asks for less time. The device batch size is for each of its
 # GPUs. See docs/cluster.md.

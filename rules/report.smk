@@ -5,6 +5,10 @@
 report: "../workflow/report/workflow.rst"
 
 
+if workflow.is_main_process and not earlier_plan:
+    before("_build_dag", check_figures)
+
+
 rule table:
     input:
         unpack(exhibit_inputs),
@@ -30,7 +34,8 @@ rule figure:
     input:
         unpack(exhibit_inputs),
     output:
-        pdf=f"{RUN}/figures/{{paper}}_{{name}}.pdf",
+        **{kind: f"{RUN}/figures/{{paper}}_{{name}}.{kind}" for kind in VECTOR_FORMATS},
+        csv=f"{RUN}/figures/{{paper}}_{{name}}.csv",
         png=reported(f"{RUN}/figures/{{paper}}_{{name}}.png", "figure"),
         record=f"{RUN}/records/figure/{{paper}}_{{name}}.json",
     log:

@@ -2,6 +2,17 @@
 
 from lowshot.report.exhibit import SUFFIXES
 
+VECTOR_FORMATS = [kind for kind in plan.config.figures.formats if kind != "png"]
+ENDINGS = SUFFIXES | {"figure": [*VECTOR_FORMATS, *SUFFIXES["figure"]]}
+
+
+def check_figures():
+    or_exit(plan.report.check_figures)
+    for target in map(Path, workflow.dag.targetfiles):
+        kind = target.suffix[1:]
+        if target.parent == plan.run / "figures" and kind in {"pdf", "svg"} - {*VECTOR_FORMATS}:
+            sys.exit(f"lowshot: {target} is not made, since figures.formats lacks {kind}. Add it.")
+
 
 def result_files(paper, keys):
     # As plain text: a rule's own output would bring in that rule, even under profiles/redraw.
@@ -30,7 +41,7 @@ def table_inputs(*papers):
 
 def drawn(kind, papers, suffixes=None):
     stems = [stem for paper in papers for stem in or_exit(plan.chapters[paper].stems, kind)]
-    return expand(f"{RUN}/{kind}s/{{stem}}.{{end}}", stem=stems, end=suffixes or SUFFIXES[kind])
+    return expand(f"{RUN}/{kind}s/{{stem}}.{{end}}", stem=stems, end=suffixes or ENDINGS[kind])
 
 
 def page_inputs(*papers):

@@ -9,11 +9,14 @@ from html import escape
 
 import pytest
 from markdown_it import MarkdownIt
-from matplotlib.figure import Figure
 
+from lowshot.report.chart import Chart, key
+from lowshot.report.estimates import interval_cell
 from lowshot.report.forest import forest
+from lowshot.report.lines import Series
 from lowshot.report.saving import save_figure
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.style import Mark
+from lowshot.report.table import Cell, Column, Row, Table, tally_cell
 from lowshot.report.table_formats import as_csv, as_latex, as_markdown
 
 TEXTS = [
@@ -57,7 +60,33 @@ def typeset(table, folder):
 @pytest.mark.parametrize("label", ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1+1", " =1+1"])
 def test_a_spreadsheet_is_given_no_formula(label):
     _, row = csv.reader(io.StringIO(as_csv(table_of(label))))
-    assert row == [f"'{label}", "-0.5", "Run: r."]
+    assert row == [f"'{label}", "Score", "-0.5", "", "", "", "Run: r."]
+
+
+def test_a_tables_csv_has_a_line_for_each_number():
+    estimate = {"mean": -0.20125, "low": -0.353, "high": 0.053, "questions": 1200}
+    columns = [
+        Column("verdict", "Verdict", prose=True),
+        Column("a", "3-shot", "A", variables={"Model": "A", "Shots": 3}),
+        Column("b", "0-shot", "B", variables={"Model": "B", "Shots": 0}),
+    ]
+    rows = [
+        Row("x", ("VQA",), [Cell("yes"), interval_cell(estimate, counted=True), Cell("not run")]),
+        Row("y", ("GQA, all",), [Cell("no"), Cell(""), tally_cell(3, 4)], {"Dataset": "GQA"}),
+    ]
+    assert as_csv(Table("", ("Dataset",), columns, rows, "r")).splitlines() == [
+        "Dataset,Verdict,Model,Shots,questions,of,value,low,high,note,Run",
+        "VQA,yes,A,3,1200,,-20.125,-35.3,5.3,,r",
+        "VQA,yes,B,0,,,,,,not run,r",
+        "GQA,no,B,0,,4,3,,,,r",
+    ]
+
+
+@pytest.mark.parametrize("prose", [True, False])
+def test_a_table_of_words_or_with_its_own_low_and_high_keeps_its_layout(prose):
+    columns = [Column(key, key, prose=prose) for key in (("a", "b") if prose else ("low", "high"))]
+    table = Table("", ("Size",), columns, [Row("", ("9",), [Cell("1", 1), Cell("2", 2)])], "r")
+    assert as_csv(table).splitlines()[1:] == ["9,1,2,r"]
 
 
 def test_a_return_in_a_cell_starts_no_row():
@@ -97,11 +126,10 @@ def test_a_figure_shows_text_as_it_is(tmp_path):
     needs("pdftotext")
 
     def draw():
-        figure = Figure()
-        estimate = {"mean": 0.5, "low": 0.4, "high": 0.6}
-        forest(figure.subplots(), [r"$\frac$"], {"_mine, $5 or $6": [estimate]})
-        figure.legend()
-        return figure
+        chart, series = Chart(), Series(Mark(), {"a": {"mean": 0.5, "low": 0.4, "high": 0.6}}, {})
+        forest(chart, *chart.panels(1, 1, 1), "row", {"a": r"$\frac$"}, [series])
+        chart.explain([key("_mine, $5 or $6", Mark())])
+        return chart.finish()
 
     save_figure(draw, "Run: $r$.", {kind: tmp_path / f"f.{kind}" for kind in ("pdf", "png")})
     shown = text_of(tmp_path / "f.pdf")

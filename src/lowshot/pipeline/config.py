@@ -15,6 +15,7 @@ from lowshot.pipeline.entries import Choices
 from lowshot.pipeline.registry import registered
 from lowshot.pipeline.settings import ComputeConfig, Config
 from lowshot.pipeline.typos import added_entries, did_you_mean, mistyped_entries
+from lowshot.report.figure_settings import FiguresConfig
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -59,7 +60,7 @@ def _key_hint(key: str, known: list[str]) -> str:
     return did_you_mean(key, known) or f" Known: {', '.join(known)}."
 
 
-def _not_valid(problems: Iterable[str]) -> LowshotError:
+def not_valid(problems: Iterable[str]) -> LowshotError:
     return LowshotError("\n  ".join(["the config is not valid:", *problems]))
 
 
@@ -85,7 +86,7 @@ def validated(
             if problem["type"] in ("missing", "value_error"):
                 message += "".join(hints[key] for key in hints if f"{where}.".startswith(f"{key}."))
             problems.append(f"{where or 'config'}: {message}")
-        raise _not_valid(problems) from None
+        raise not_valid(problems) from None
 
 
 def read_defaults(config_folder: Path) -> Json:
@@ -103,6 +104,7 @@ def _with_studies() -> type[Config]:
     fields: Json = {study.key: (study.section, ...) for study in studies}
     fields["papers"] = cast(Any, Choices)[literal[*(s.name for s in studies if s.is_paper)]], ...
     fields["compute"] = create_model("Compute", __base__=ComputeConfig, **budgets), ...
+    fields["figures"] = FiguresConfig, ...
     return create_model("Config", __base__=Config, **fields)
 
 
@@ -110,7 +112,7 @@ def load_config(defaults: Json, overrides: Mapping[str, Any]) -> Config:
     overrides = _with_nulls(overrides)
     places = ["sources", *(f"{s.key}.{entries}" for s in registered() for entries in s.entries)]
     if problems := [*mistyped_entries(places, defaults, overrides)]:
-        raise _not_valid(problems)
+        raise not_valid(problems)
     # An entry that lacks what a new one needs was perhaps meant to change an existing one.
     hints = {
         f"{section}.{name}": f". {name} is a new entry.{did_you_mean(name, known)}"

@@ -3,13 +3,18 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lowshot.core.planned_job import PlannedJob
 from lowshot.pipeline.chapter import Chapter
 from lowshot.pipeline.study import Workspace, stage
 from lowshot.report.exhibit import Exhibit, dotted
 from lowshot.reruns.fingerprint import PACKAGE
+
+if TYPE_CHECKING:
+    from lowshot.pipeline.looks import Looks
 
 
 def _presenting(chapters: Sequence[Chapter], made: Mapping[str, Exhibit]) -> PlannedJob:
@@ -62,6 +67,7 @@ def page_job(chapters: Sequence[Chapter], absent: Sequence[Chapter] = ()) -> Pla
 class ReportJobs:
     def __init__(self, workspace: Workspace, chapters: Mapping[str, Chapter]) -> None:
         self._chapters, self._published = chapters, workspace.published / "tables.csv"
+        self._workspace = workspace
         # Of the chapters in the report.
         self.names = [
             chapter.name
@@ -72,6 +78,17 @@ class ReportJobs:
         usual = workspace.paper_scale.papers
         self._absent = [chapters[paper] for paper in usual if paper not in workspace.config.papers]
 
+    @cached_property
+    def _looks(self) -> "Looks":
+        from lowshot.pipeline.looks import Looks  # a job that draws nothing needs no matplotlib
+
+        return Looks(self._workspace, self._chapters.values())
+
+    def check_figures(self) -> None:
+        """Raises LowshotError for a mistyped name in the config's `figures`."""
+        if self._workspace.config.figures != self._workspace.paper_scale.figures:
+            self._looks.check()
+
     def _one(self, paper: str, exhibit: Exhibit) -> PlannedJob:
         return _presenting([self._chapters[paper]], {f"{paper}_{exhibit.name}": exhibit})
 
@@ -81,7 +98,9 @@ class ReportJobs:
 
     @stage(draws=True)
     def figure(self, paper: str, name: str) -> PlannedJob:
-        return self._one(paper, self._chapters[paper].exhibits("figure")[name])
+        chapter = self._chapters[paper]
+        job = self._one(paper, exhibit := chapter.exhibits("figure")[name])
+        return replace(job, settings=job.settings | self._looks.settings(chapter, exhibit))
 
     @stage(draws=True)
     def compare(self) -> PlannedJob:

@@ -30,4 +30,5 @@ def interval_cell(
     numbers = in_percent(estimate)
     mean, low, high = (format(number, "+z.1f" if signed else ".1f") for number in numbers)
     count = f"; n = {estimate['questions']:,}" if counted else ""
-    return Cell(f"{mean} ({low} to {high}{count})", *numbers, spelt_out=True)
+    variables = {"questions": estimate["questions"]} if counted else {}
+    return Cell(f"{mean} ({low} to {high}{count})", *numbers, spelt_out=True, variables=variables)

@@ -1,15 +1,19 @@
 """Declaring a table or a figure, beside the function that makes it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
+from lowshot.core.files import Json
+
 Kind = Literal["table", "figure"]
 # "paper" is for the paper's own tables and figures, and "further" for what lowshot adds.
 Section = Literal["verdicts", "paper", "further", "deviations", "training"]
-SUFFIXES: dict[Kind, tuple[str, ...]] = {"table": ("csv", "md", "tex"), "figure": ("pdf", "png")}
+# A figure also has those of the config's `figures.formats`.
+SUFFIXES: dict[Kind, tuple[str, ...]] = {"table": ("csv", "md", "tex"), "figure": ("csv", "png")}
+Models = Callable[[Json], Sequence[str]]
 Maker = TypeVar("Maker", bound=Callable[..., Any])
 
 
@@ -27,6 +31,8 @@ class Exhibit:
     caption: str
     inputs: Sequence[str]
     when: str | None
+    models: Models | None = None
+    series: Sequence[str] = ()
 
     @property
     def name(self) -> str:
@@ -60,13 +66,17 @@ def report_figure(
     section: Section = "further",
     inputs: Sequence[str] = (),
     when: str | None = None,
+    models: Models | None = None,
+    series: Iterable[str] = (),
 ) -> Callable[[Maker], Maker]:
     """For a function that returns a matplotlib Figure, and whose name its files take.
 
     `inputs` are the result files that it reads beside its chapter's usual ones. With `when`, a run
-    has it only if that field of its presentation is not empty.
+    has it only if that field of its presentation is not empty. `models` gives, from that
+    presentation, the keys among which the config may choose. The config may colour those, and the
+    `series`.
     """
-    return _declaring("figure", title, section, caption, inputs, when)
+    return _declaring("figure", title, section, caption, inputs, when, models, [*series])
 
 
 def report_table(

@@ -1,36 +1,42 @@
 """Estimates with their intervals, a row each."""
 
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Iterable, Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from lowshot.core.formats import Estimate
+from lowshot.report.chart import Chart, points
 from lowshot.report.estimates import in_percent
-from lowshot.report.style import BLUE, GREEN, INK, ORANGE, PURPLE, RED, in_legend, wrapped
+from lowshot.report.lines import Series
+from lowshot.report.style import ink, wrapped
 
-_MARKS = [(RED, "s"), (BLUE, "o"), (GREEN, "^"), (ORANGE, "D"), (PURPLE, "v")]
-_ROW_HEIGHT = 0.6  # of the space between rows
-_LABEL_INCHES, _LABEL_SIZE = 1.9, 7.5
+_FILLED = 0.6  # of the space between rows
+_WIDEST_LABEL, _LINE_HEIGHT, _SERIES_HEIGHT = 1.9, 0.115, 0.09
+
+
+def row_label(chart: Chart, text: str) -> str:
+    width = min(_WIDEST_LABEL * chart.scale, 0.42 * chart.get_figwidth())
+    return "\n".join(wrapped(text, width, points("ytick.labelsize"), 4))
+
+
+def forest_height(labels: Iterable[str], series: int) -> float:
+    lines = [label.count("\n") + 1 for label in labels]
+    return len(lines) * (0.07 + max(_LINE_HEIGHT * max(lines), _SERIES_HEIGHT * series))
 
 
 def forest(
-    axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[Estimate | None]]
+    chart: Chart, axes: Axes, name: str, labels: Mapping[str, str], series: Sequence[Series]
 ) -> None:
-    """Each of `series` has an estimate, or None, for each of `labels`."""
-    for place, ((name, estimates), (colour, marker)) in enumerate(
-        zip(series.items(), cycle(_MARKS))
-    ):
-        shift = _ROW_HEIGHT * ((place + 0.5) / len(series) - 0.5)
-        axes.plot([], [], marker, color=colour, markersize=3.5, label=in_legend(name))
-        for row, estimate in enumerate(estimates):
-            if estimate:
+    """`labels` and each one's estimates go by the rows' keys, whose column in the CSV is `name`."""
+    for place, (mark, estimates, about) in enumerate(series):
+        shift = _FILLED * ((place + 0.5) / len(series) - 0.5)
+        for row, key in enumerate(labels):
+            if estimate := estimates.get(key):
                 mean, low, high = in_percent(estimate)
-                axes.hlines(row + shift, low, high, color=colour, linewidth=1)
-                axes.plot(mean, row + shift, marker, color=colour, markersize=3.5)
-    axes.axvline(0, color=INK, linewidth=0.6, zorder=1)
-    lines = ["\n".join(wrapped(label, _LABEL_INCHES, _LABEL_SIZE, 3)) for label in labels]
-    axes.set_yticks(range(len(labels)), lines)
+                axes.hlines(row + shift, low, high, color=mark.style["color"], linewidth=1)
+                axes.plot(mean, row + shift, **mark.style)
+                chart.record(mean, low, high, **about, **{name: key})
+    axes.axvline(0, color=ink(), linewidth=0.6, zorder=1)
+    axes.set_yticks(range(len(labels)), labels.values())
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y", visible=False)

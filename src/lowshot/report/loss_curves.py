@@ -5,33 +5,35 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from lowshot.core.files import Json
-from lowshot.report.style import BLUE, INK, SKY, wrapped
+from lowshot.report.chart import Chart, key
+from lowshot.report.style import Mark
 
-_TRAINING: Json = {"color": SKY, "linewidth": 0.9, "label": "training"}
-_VALIDATION: Json = {"color": BLUE, "marker": "o", "markersize": 2.5, "label": "validation"}
-_KEPT: Json = {"color": INK, "linestyle": ":", "linewidth": 1, "label": "weights kept"}
-_MOST_MARKERS = 30
-_TITLE_INCHES, _TITLE_SIZE = 2, 7.5
+PLAIN = Mark(marker=".")
+_FAINT: dict[str, Any] = {"marker": "", "linewidth": 0.9, "alpha": 0.45}
+_KEPT = Mark(line=":")
+_MOST_MARKERS = 12
 
 
-def draw_losses(axes: Axes, title: str, metrics: Mapping[str, Any]) -> None:
-    for style, key in ((_TRAINING, "training_loss"), (_VALIDATION, "validation_loss")):
-        steps, losses = np.reshape(metrics[key], (-1, 2)).T
+def draw_losses(
+    chart: Chart, axes: Axes, title: str, metrics: Mapping[str, Any], mark: Mark, **about: Any
+) -> None:
+    for series, style in (("training", _FAINT), ("validation", {})):
+        steps, losses = np.reshape(metrics[f"{series}_loss"], (-1, 2)).T
+        style = mark._replace(line="-").style | style
         axes.plot(steps, losses, markevery=1 + len(steps) // _MOST_MARKERS, **style)
-    axes.axvline(metrics["kept_step"], **_KEPT)
-    axes.set_title("\n".join(wrapped(title, _TITLE_INCHES, _TITLE_SIZE, 2)), size=_TITLE_SIZE)
+        for step, loss in metrics[f"{series}_loss"]:
+            chart.record(loss, **about, series=series, step=step)
+    axes.axvline(metrics["kept_step"], linewidth=1, **_KEPT.style)
+    chart.record(None, **about, series="weights kept", step=metrics["kept_step"])
+    axes.set_title(title, size="medium")
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def label_losses(figure: Figure, unit: str) -> None:
-    figure.supxlabel("Optimiser steps", size=7.5)
-    figure.supylabel(f"Cross-entropy, in nats {unit}", size=7.5)
-    handles = [Line2D([], [], **style) for style in (_TRAINING, _VALIDATION, _KEPT)]
-    figure.legend(handles=handles, loc="outside upper center", ncols=3)
+def finish_losses(chart: Chart, unit: str, mark: Mark) -> Chart:
+    keys = [key("training", mark, **_FAINT), key("validation", mark), key("weights kept", _KEPT)]
+    chart.explain(keys)
+    return chart.finish("Optimiser steps", f"Cross-entropy, in nats {unit}")

@@ -1,9 +1,15 @@
 """What all figures share. Lengths are in inches."""
 
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
-PAGE_WIDTH, COLUMN_WIDTH = 6.9, 3.4
+import matplotlib as mpl
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+# Of the text on an ACL page, and of one of its columns.
+PAGE_WIDTH, COLUMN_WIDTH = 16 / 2.54, 7.7 / 2.54
+FONT_SIZE = 7  # points. No text is smaller, unless a user's style says so
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -14,21 +20,52 @@ RC: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.titlesize": 8.5,
+    "figure.labelsize": "medium",
     "font.family": "DejaVu Sans",
-    "font.size": 7.5,
+    "font.size": FONT_SIZE,
     "grid.color": "#E6E6E6",
     "grid.linewidth": 0.6,
-    "legend.fontsize": 7,
+    "legend.columnspacing": 1.2,
     "legend.frameon": False,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
     "lines.linewidth": 1.3,
+    "lines.markersize": 4,
     "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    # Or a text would be wider in a PNG than it was measured.
+    "text.hinting": "no_hinting",
     # A dollar sign in a question or a label is text.
     "text.parse_math": False,
 }
 
-# An upper estimate of the mean width of a character, as a share of the font size.
-_CHARACTER_WIDTH = 0.58
+
+class Mark(NamedTuple):
+    """How a series is drawn."""
+
+    colour: str | None = None  # None is the colour of the style's text
+    marker: str = ""
+    line: Any = "-"
+    fill: str = "full"  # or "none", or a half such as "left"
+
+    @property
+    def style(self) -> dict[str, Any]:
+        """As arguments of `plot`."""
+        colour, paper = self.colour or ink(), mpl.rcParams["axes.facecolor"]
+        hollow = self.fill == "none"
+        return {
+            "color": colour,
+            "marker": self.marker,
+            "linestyle": self.line,
+            "fillstyle": "full" if hollow else self.fill,
+            "markerfacecolor": paper if hollow else colour,
+            "markerfacecoloralt": paper,
+            "markeredgewidth": 1,
+        }
+
+
+def ink() -> str:
+    return str(mpl.colors.to_hex(mpl.rcParams["text.color"]))
 
 
 def in_legend(label: str) -> str:
@@ -36,8 +73,22 @@ def in_legend(label: str) -> str:
     return f" {label}" if label.startswith("_") else label
 
 
-def wrapped(text: str, width: float, size: float, max_lines: int | None = None) -> list[str]:
-    """Lines of `text` that fit `width` at a font size in points. A newline is shown as a sign."""
+def wrapped(
+    text: str, width: float, size: float, max_lines: int | None = None, weight: Any = "normal"
+) -> list[str]:
+    """Lines of `text` that fit `width` in the style's font, at a size in points. A newline is
+    shown as a sign."""
     visible = "".join("↵" if c == "\n" else c if c.isprintable() else " " for c in text)
-    characters = int(width * 72 / (size * _CHARACTER_WIDTH))
-    return textwrap.wrap(visible, characters, max_lines=max_lines, placeholder=" …") or [""]
+    font = FontProperties(size=size, weight=weight)
+
+    def inches(line: str) -> float:
+        return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] / 72
+
+    if not visible.strip():
+        return [""]
+    characters = max(2, int(len(visible) * width / max(inches(visible), 0.01)))
+    while True:
+        lines = textwrap.wrap(visible, characters, max_lines=max_lines, placeholder=" …")
+        if characters == 2 or max(map(inches, lines)) <= width:
+            return lines
+        characters = min(characters, max(3, *map(len, lines))) - 1

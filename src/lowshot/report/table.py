@@ -1,10 +1,14 @@
 """A table, apart from how it is written."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 _MOST_COLUMNS = 8  # of numbers, across a page
+# By name. In the CSV file each has a column, so that no cell there holds two things.
+Variables = Mapping[str, str | float]
+_NONE: Variables = {}
 
 
 class Cell(NamedTuple):
@@ -14,6 +18,7 @@ class Cell(NamedTuple):
     low: float | None = None
     high: float | None = None
     spelt_out: bool = False  # whether `text` already gives the interval
+    variables: Variables = _NONE  # what else `text` gives
 
 
 class Column(NamedTuple):
@@ -21,6 +26,7 @@ class Column(NamedTuple):
     label: str
     group: str = ""
     prose: bool = False  # set to the left, and wrapped
+    variables: Variables = _NONE  # in place of its title
 
     @property
     def title(self) -> str:
@@ -31,6 +37,7 @@ class Row(NamedTuple):
     key: str  # as in config/published/tables.csv
     labels: tuple[str, ...]
     cells: list[Cell]
+    variables: Variables = _NONE  # in place of its labels
 
 
 @dataclass(frozen=True)
@@ -87,3 +94,11 @@ class Table:
 
 def percent(share: float, spec: str = ".1f") -> Cell:
     return Cell(format(100 * share, spec), 100 * share)
+
+
+def count_cell(count: int) -> Cell:
+    return Cell(f"{count:,}", count)
+
+
+def tally_cell(count: int, total: int) -> Cell:
+    return Cell(f"{count} of {total}", count, variables={"of": total})

@@ -3,15 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tabulate import tabulate
 
+from lowshot.core.files import Json
 from lowshot.report.table import Table
 from lowshot.report.table_latex import as_latex
 
-# Alone, or with its interval.
-_NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?( \([+-]?[\d.]+ to [+-]?[\d.]+\))?")
+_NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?")
+_MEASURES = ("value", "low", "high")
 
 
 def csv_text(rows: Iterable[Sequence[str]]) -> str:
@@ -26,8 +27,40 @@ def csv_text(rows: Iterable[Sequence[str]]) -> str:
     return file.getvalue()
 
 
+def tidy_csv(numbers: Sequence[Json], run_note: str) -> str:
+    """A line for each: what it is of, then its `value`, `low`, `high` and `note`."""
+
+    def text(value: object) -> str:
+        return "" if value is None else f"{value:z.10g}" if isinstance(value, float) else str(value)
+
+    last = [*_MEASURES, "note"]
+    header = [*dict.fromkeys(name for each in numbers for name in each if name not in last), *last]
+    lines = ([*(text(each.get(name)) for name in header), run_note] for each in numbers)
+    return csv_text([[*header, "Run"], *lines])
+
+
+def _numbers(table: Table) -> Iterator[Json]:
+    for row in table.rows:
+        cells = [*zip(table.columns, row.cells, strict=True)]
+        about = {**(row.variables or dict(zip(table.row_headers, row.labels, strict=True)))}
+        about |= {column.title: cell.text for column, cell in cells if column.prose}
+        for column, cell in cells:
+            if cell.text and not column.prose:
+                yield {
+                    **about,
+                    **(column.variables or {"column": column.title}),
+                    **cell.variables,
+                    **{name: getattr(cell, name) for name in _MEASURES},
+                    "note": cell.text if cell.value is None else None,
+                }
+
+
 def as_csv(table: Table) -> str:
-    return csv_text([[*table.header, "Run"], *([*row, table.run_note] for row in table.body)])
+    """Tidy. A table of words alone, or with columns for low and high, is that as it stands."""
+    columns = table.columns
+    if all(each.prose for each in columns) or {"low", "high"} <= {each.key for each in columns}:
+        return csv_text([[*table.header, "Run"], *([*row, table.run_note] for row in table.body)])
+    return tidy_csv([*_numbers(table)], table.run_note)
 
 
 def _markdown(text: str) -> str:

@@ -71,7 +71,7 @@ def _header(table: Table) -> list[str]:
 def _cells(row: Row) -> list[str]:
     """A reason that holds for a whole row is given once."""
     first = row.cells[0]
-    if len(row.cells) > 1 and len(set(row.cells)) == 1 and first.text.startswith("not "):
+    if row.cells.count(first) == len(row.cells) > 1 and first.text.startswith("not "):
         return [rf"\multicolumn{{{len(row.cells)}}}{{c}}{{{_text(first.text)}}}"]
     return [_text(cell.text) for cell in row.cells]
 

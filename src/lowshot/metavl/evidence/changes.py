@@ -1,43 +1,61 @@
 """What each condition changes."""
 
-from matplotlib.figure import Figure
+from collections.abc import Iterator
+from itertools import cycle
 
 from lowshot.metavl.evidence.results import EvidenceResults
+from lowshot.metavl.report.marks import PAPERS_MARKS, marks_of, model_keys, shown
 from lowshot.metavl.report.results import SCORER_LABELS, shown_scorers
+from lowshot.report.chart import Chart, key
 from lowshot.report.exhibit import report_figure
-from lowshot.report.forest import forest
-from lowshot.report.style import PAGE_WIDTH
+from lowshot.report.forest import forest, forest_height, row_label
+from lowshot.report.lines import Series
+from lowshot.report.results import Labelled
+from lowshot.report.style import Mark
 
-_ROW_INCHES = 0.27
+_PANEL_WIDTH = 2
+
+
+def _runs(results: EvidenceResults) -> Iterator[tuple[Labelled, int, Mark]]:
+    """A model has its own mark at its most shots, and that half filled at fewer."""
+    marks = marks_of(results.presentation.models)
+    for model in shown(results.presentation.models):
+        mark = marks[model.key]._replace(line="")
+        counts = sorted({n for _, each, n in results.matrix() if each == model}, reverse=True)
+        for shots, fill in zip(counts, cycle([mark.fill, "left", "right", "top", "bottom"])):
+            yield model, shots, mark._replace(fill=fill)
 
 
 @report_figure(
     "What each condition changes",
     "The change in accuracy from the standard condition, paired by question.",
     inputs=["standard", "conditions"],
+    models=model_keys,
+    series=PAPERS_MARKS,
 )
-def changes(results: EvidenceResults) -> Figure:
-    conditions, matrix = results.presentation.conditions, results.matrix()
-    scorers = shown_scorers(results.leading())
-    datasets = [*dict.fromkeys(dataset for dataset, _, _ in matrix)]
-    height = 0.7 + len(scorers) * (0.5 + _ROW_INCHES * len(conditions))
-    figure = Figure((PAGE_WIDTH, height), layout="constrained")
-    grid = figure.subplots(len(scorers), len(datasets), squeeze=False, sharey=True)
-    for scorer, row in zip(scorers, grid, strict=True):
-        for dataset, axes in zip(datasets, row, strict=True):
-            if scorer != "vqa" and scorer not in results.scorers[dataset.key]:
-                axes.set_axis_off()
-                continue
-            series = {
-                f"{model.label}, {shots}-shot": [
-                    results.runs[model.key, dataset.key, shots, condition.key]["changes"][scorer]
-                    for condition in conditions
-                ]
-                for each, model, shots in matrix
-                if each == dataset
-            }
-            forest(axes, [condition.label for condition in conditions], series)
-            axes.set_title(f"{dataset.label}\n{SCORER_LABELS[scorer]}", weight="bold")
-    figure.supxlabel("Change from the standard condition, in points, with 95% intervals", size=7.5)
-    figure.legend(*grid[-1, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    return figure
+def changes(results: EvidenceResults) -> Chart:
+    chart, runs = Chart(), [*_runs(results)]
+    labels = {each.key: row_label(chart, each.label) for each in results.presentation.conditions}
+    datasets = [*dict.fromkeys(dataset for dataset, _, _ in results.matrix())]
+    parts = [
+        (dataset, scorer)
+        for scorer in shown_scorers(results.leading())
+        for dataset in datasets
+        if scorer == "vqa" or scorer in results.scorers[dataset.key]
+    ]
+    across = min(chart.across(_PANEL_WIDTH), max(2, len(datasets)))
+    panels = chart.panels(len(parts), across, forest_height(labels.values(), len(runs)))
+    for place, (axes, (dataset, scorer)) in enumerate(zip(panels, parts, strict=True)):
+        series = [
+            Series(
+                mark,
+                {c: results.runs[model.key, dataset.key, n, c]["changes"][scorer] for c in labels},
+                {"dataset": dataset.key, "scorer": scorer, "model": model.key, "shots": n},
+            )
+            for model, n, mark in runs
+        ]
+        forest(chart, axes, "condition", labels, series)
+        axes.tick_params(labelleft=place % across == 0)
+        axes.set_title(f"{dataset.label}, {SCORER_LABELS[scorer]}", weight="bold", size="medium")
+    chart.explain([key(f"{model.label}, {shots}-shot", mark) for model, shots, mark in runs])
+    return chart.finish("Change from the standard condition, in points, with 95% intervals")

@@ -1,5 +1,6 @@
 """The tables of the target `evidence`."""
 
+from collections.abc import Iterable
 from statistics import fmean, stdev
 
 from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
@@ -13,7 +14,22 @@ from lowshot.metavl.report.results import (
 from lowshot.metavl.scoring.intervals import t_estimate
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell, point_cell
 from lowshot.report.exhibit import report_table
-from lowshot.report.table import Cell, Column, Row, Table, percent
+from lowshot.report.results import Labelled
+from lowshot.report.table import Cell, Column, Row, Table, Variables, count_cell, percent
+
+
+def _about(dataset: Labelled, model: Labelled, shots: int) -> Variables:
+    return {"Dataset": dataset.label, "Model": model.label, "Shots": shots}
+
+
+def _columns(scorers: Iterable[str], *parts: str) -> list[Column]:
+    return [
+        Column(
+            f"{key}/{part}", part, label.capitalize(), variables={"Scorer": label, "column": part}
+        )
+        for key, label in ((scorer, SCORER_LABELS[scorer]) for scorer in scorers)
+        for part in parts
+    ]
 
 
 @report_table("Accuracy by condition", inputs=["standard", "conditions"])
@@ -30,12 +46,10 @@ def conditions(results: EvidenceResults) -> Table:
                 ]
             cells.append(point_cell((run["copying"] or {}).get("copied"), ""))
             labels = (f"{dataset.label}, {model.label}, {shots}-shot", condition.label)
-            rows.append(Row(f"{dataset.key}/{model.key}/{shots}/{condition.key}", labels, cells))
-    columns = [
-        Column(f"{scorer}/{part}", part, SCORER_LABELS[scorer].capitalize())
-        for scorer in scorers
-        for part in ("accuracy", "change")
-    ]
+            key = f"{dataset.key}/{model.key}/{shots}/{condition.key}"
+            about = {**_about(dataset, model, shots), "Condition": condition.label}
+            rows.append(Row(key, labels, cells, about))
+    columns = _columns(scorers, "accuracy", "change")
     notes = [
         "A change is paired by question with the standard condition.",
         "The interval of shared sets leaves out the luck of their draw.",
@@ -60,12 +74,9 @@ def seeds(results: EvidenceResults) -> Table:
             else:
                 cells += [Cell(NOT_APPLICABLE), Cell("")]
         labels = (dataset.label, f"{model.label}, {shots}-shot")
-        rows.append(Row(f"{dataset.key}/{model.key}/{shots}", labels, cells))
-    columns = [
-        Column(f"{scorer}/{part}", part, label.capitalize())
-        for scorer, label in results.scorer_labels().items()
-        for part in ("mean", "SD")
-    ]
+        about = _about(dataset, model, shots)
+        rows.append(Row(f"{dataset.key}/{model.key}/{shots}", labels, cells, about))
+    columns = _columns(results.scorer_labels(), "mean", "SD")
     caption = f"Accuracy, in percent, over {len(names)} seeds of the demonstrations."
     notes = [
         "All are of one training of each model, so this leaves out the spread of training.",
@@ -82,14 +93,12 @@ def text(results: EvidenceResults) -> Table:
         before, after = ([task["score"] for task in tasks[name, state]] for state in (False, True))
         changes = [new - old for old, new in zip(before, after, strict=True)]
         for task, old, new in zip(tasks[name, True], before, after, strict=True):
-            cells = [
-                Cell(task["metric"].replace("macro_f1", "macro-F1")),
-                Cell(f"{task['rows']:,}"),
-            ]
+            cells = [Cell(task["metric"].replace("macro_f1", "macro-F1")), count_cell(task["rows"])]
             cells += [percent(old), percent(new), percent(new - old, "+z.1f")]
             rows.append(Row(f"{name}/{task['task']}", (name, task["task"]), cells))
-        overall = t_estimate(changes, lowest=-1) if len(changes) > 1 else None
-        change = interval_cell(overall, f"{100 * changes[0]:+z.1f}", signed=True)
+        change = percent(changes[0], "+z.1f")
+        if len(changes) > 1:
+            change = interval_cell(t_estimate(changes, lowest=-1), signed=True)
         means = [Cell(""), Cell(""), percent(fmean(before)), percent(fmean(after)), change]
         rows.append(Row(name, (name, "Mean"), means))
     columns = [Column("metric", "Metric", prose=True)]

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from string import ascii_lowercase
 
-from matplotlib.figure import Figure
-
 from lowshot.core.files import Json
 from lowshot.metavl.report.results import SCORER_LABELS, MetaVLResults
 from lowshot.metavl.scoring.names import applicable, leading
+from lowshot.report.chart import Chart
 from lowshot.report.results import label_of
-from lowshot.report.sheet import Sheet
-from lowshot.report.style import BLUE, GREY, PAGE_WIDTH, RED
+from lowshot.report.sheet import MARGIN, Sheet
+from lowshot.report.style import BLUE, GREY, RED
 
 _PADDING = 0.06
-_PICTURE_HEIGHT = 1.05
 _CARDS_ACROSS = 4
+CARD_WIDTH, _WIDE_CARD, _PICTURE_HEIGHT = 1.3, 2.2, 1.05  # the first is the least
+_SMALL_WIDTH, _SMALL_HEIGHT = 0.95, 0.65
 
 
 def featured_label(results: MetaVLResults) -> str:
@@ -22,43 +22,64 @@ def featured_label(results: MetaVLResults) -> str:
 
 
 def _question(sheet: Sheet, x: float, y: float, width: float, shown: Json) -> float:
-    y = sheet.picture(x, y, width, _PICTURE_HEIGHT, shown["thumbnail"]) + 0.04
-    return sheet.text(x, y, width, f"Q: {shown['question']}", max_lines=6)
+    return sheet.text(x, y, width, f"Q: {shown['question']}", max_lines=8)
 
 
 def query_card(
-    sheet: Sheet, x: float, top: float, width: float, example: Json, scorer: str
+    sheet: Sheet, x: float, top: float, width: float, example: Json, results: MetaVLResults
 ) -> float:
-    left, inner = x + _PADDING, width - 2 * _PADDING
-    scorer = applicable(leading(scorer, example["scores"]), example["scores"])
-    score, match = example["scores"][scorer], example["matches"][scorer]
+    """In a wide one, the text stands beside the picture."""
+    left, inner, y = x + _PADDING, width - 2 * _PADDING, top + _PADDING
+    scores, is_wide = example["scores"], width > _WIDE_CARD
+    scorer = applicable(leading(results.presentation.scorer, scores), scores)
+    score, match = scores[scorer], example["matches"][scorer]
     colour = BLUE if score else RED
-    y = _question(sheet, left, top + _PADDING, inner, example)
+    if is_wide:
+        side = _SMALL_WIDTH - 2 * _PADDING
+        below = sheet.picture(left, y, side, _SMALL_HEIGHT, example["thumbnail"])
+        left, inner, y = left + side + _PADDING, inner - side - _PADDING, y - 0.02
+    else:
+        y = below = sheet.picture(left, y, inner, _PICTURE_HEIGHT, example["thumbnail"]) + 0.04
+    y = _question(sheet, left, y, inner, example)
     output = f"Output: “{example['prediction'].strip(' ')}”"
     y = sheet.text(left, y + 0.02, inner, output, bold=True, max_lines=4)
     if match is not None:
         y = sheet.text(left, y, inner, f"Matched to: {match}", max_lines=2)
     y = sheet.text(left, y, inner, f"Reference: {example['answer']}", max_lines=2)
     verdict = {0: "✗ scored wrong", 1: "✓ scored right"}.get(score, f"✓ scored {score:.1f}")
-    y = sheet.text(left, y, inner, verdict, color=colour, bold=True) + _PADDING
-    sheet.box(x, top, width, y - top, colour, "white")
+    y = max(below, sheet.text(left, y, inner, verdict, color=colour, bold=True)) + _PADDING
+    sheet.box(x, top, width, y - top, colour, 0)
+    sheet.chart.record(
+        score,
+        model=results.presentation.featured_model,
+        **{name: example[name] for name in ("dataset", "question", "prediction", "answer")},
+        scorer=scorer,
+    )
     return y
 
 
-def prompt_row(sheet: Sheet, top: float, example: Json, scorer: str) -> float:
-    """The demonstrations, then the query in a frame, going on to further lines if need be."""
-    width, bottom = (PAGE_WIDTH - _PADDING) / _CARDS_ACROSS, top
+def prompt_row(sheet: Sheet, top: float, example: Json, results: MetaVLResults) -> float:
+    """The demonstrations, then the query in a frame, going on to further lines if need be. On a
+    narrow sheet the pictures are smaller, and the query has a line to itself."""
+    room = sheet.width - 2 * MARGIN
+    is_narrow = room < _CARDS_ACROSS * CARD_WIDTH
+    across = max(1, int(room / _SMALL_WIDTH)) if is_narrow else _CARDS_ACROSS
+    width, bottom = room / across, top
     for place, shown in enumerate([*example["demonstrations"], example]):
-        if place % _CARDS_ACROSS == 0:
+        if place % across == 0:
             top = bottom
-        x = _PADDING / 2 + place % _CARDS_ACROSS * width
-        if shown is example:
-            y = query_card(sheet, x, top, width, example, scorer)
+        x, inner = MARGIN + place % across * width, width - _PADDING
+        if shown is not example:
+            height = _SMALL_HEIGHT if is_narrow else _PICTURE_HEIGHT
+            y = sheet.picture(x, top + _PADDING, inner, height, shown["thumbnail"]) + 0.04
+            y = _question(sheet, x, y, inner, shown)
+            y = sheet.text(x, y, inner, f"A: {shown['answer']}", color=GREY)
+        elif is_narrow:
+            y = query_card(sheet, MARGIN, bottom + 0.04, room, example, results)
         else:
-            y = _question(sheet, x, top + _PADDING, width - 2 * _PADDING, shown)
-            y = sheet.text(x, y, width - 2 * _PADDING, f"A: {shown['answer']}", color=GREY)
+            y = query_card(sheet, x, top, width, example, results)
         bottom = max(bottom, y)
-    return bottom + 0.1
+    return bottom + 0.08
 
 
 def scorer_note(results: MetaVLResults, datasets: Iterable[str]) -> str:
@@ -74,20 +95,23 @@ def _legend(results: MetaVLResults, datasets: Iterable[str]) -> str:
     return f"Demonstrations come first; the query is framed. {scorer_note(results, datasets)}"
 
 
-def one_from_each_dataset(results: MetaVLResults, kind: str, title: str, lack: str) -> Figure:
+def one_from_each_dataset(results: MetaVLResults, kind: str, title: str, lack: str) -> Chart:
     sheet = Sheet()
     y = sheet.heading(0, title)
-    for index, dataset in enumerate(results.presentation.datasets):
+    datasets, found = results.presentation.datasets, results.examples["datasets"]
+    if not sheet.chart.look.empty_panels:
+        datasets = [dataset for dataset in datasets if found[dataset.key][kind]] or datasets
+    for index, dataset in enumerate(datasets):
         letter = ascii_lowercase[index % len(ascii_lowercase)]
-        y = sheet.text(0.03, y, PAGE_WIDTH, f"{letter}) {dataset.label}", size=8, bold=True)
-        if examples := results.examples["datasets"][dataset.key][kind]:
-            y = prompt_row(sheet, y, examples[0], results.presentation.scorer)
+        y = sheet.heading(y, f"{letter}) {dataset.label}", size=7.5)
+        if examples := found[dataset.key][kind]:
+            y = prompt_row(sheet, y, examples[0], results)
         else:
             y = sheet.note(y, lack)
-    return sheet.finish(sheet.note(y, _legend(results, results.scorers)))
+    return sheet.finish(y, _legend(results, [dataset.key for dataset in datasets]))
 
 
-def successes(results: MetaVLResults, dataset: str) -> Figure:
+def successes(results: MetaVLResults, dataset: str) -> Chart:
     label = label_of(results.presentation.datasets, dataset)
     sheet = Sheet()
     y = sheet.heading(0, f"{featured_label(results)}: successes on {label}")
@@ -97,5 +121,5 @@ def successes(results: MetaVLResults, dataset: str) -> Figure:
     if not examples:
         return sheet.finish(sheet.note(y, "No example: no answer in this run was scored right."))
     for example in examples:
-        y = prompt_row(sheet, y, example, results.presentation.scorer)
-    return sheet.finish(sheet.note(y, _legend(results, [dataset])))
+        y = prompt_row(sheet, y, example, results)
+    return sheet.finish(y, _legend(results, [dataset]))

@@ -1,90 +1,149 @@
-"""Measured accuracies with the four fitted curves, for the sample-size paper's figures."""
+"""Measured accuracies with the fitted curves, for the sample-size paper's figures."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from lowshot.core.files import Json
+from lowshot.report.chart import Chart, key, show_empty
+from lowshot.report.look import current_look
 from lowshot.report.results import label_of
-from lowshot.report.style import BLUE, COLUMN_WIDTH, GREY, INK, ORANGE, PURPLE, RED, SKY
+from lowshot.report.style import (
+    BLUE,
+    COLUMN_WIDTH,
+    GREEN,
+    GREY,
+    ORANGE,
+    PAGE_WIDTH,
+    PURPLE,
+    RED,
+    SKY,
+    Mark,
+)
 from lowshot.samplesize.curves.formats import FitsFile
+from lowshot.samplesize.curves.functions import CURVES
 from lowshot.samplesize.report.results import SampleSizeResults
 
+FORECASTER = "forecaster"
 # An added function is grey, with more dots between its dashes than the one before it.
-_LINES: dict[str, tuple[str, Any]] = {
-    "EXP": (RED, ":"),
-    "INVERSE": (SKY, "--"),
-    "POW4": (PURPLE, "-."),
-    "ENSEMBLE": (INK, "-"),
+_LINES = {
+    "EXP": Mark(RED, line=":"),
+    "INVERSE": Mark(SKY, line="--"),
+    "POW4": Mark(PURPLE, line="-."),
+    "ENSEMBLE": Mark(),
 }
+POINTS = {
+    "fitted_on": Mark(BLUE, "o", ""),
+    "not_used": Mark(GREY, "^", ""),
+    "tested_on": Mark(ORANGE, "s", ""),
+}
+_DOT: Json = {"markersize": 3.5, "markeredgewidth": 0, "zorder": 4}
+_PANEL_WIDTH = 2.8
 
 
-def _points(axes: Axes, file: FitsFile) -> None:
+def function_names(_: Json) -> list[str]:
+    return [*CURVES]
+
+
+def _points(chart: Chart, axes: Axes, file: FitsFile) -> None:
     pilot, test = file["pilots"]["pilot"], file["test_percents"]
     unused = [p["percent"] for p in file["points"] if p["percent"] not in [*pilot, *test]]
-    for label, percents, colour, marker in (
-        ("fitted on", pilot, BLUE, "o"),
-        ("not used", unused, GREY, "^"),
-        ("tested on", test, ORANGE, "s"),
-    ):
+    for name, percents in zip(POINTS, (pilot, unused, test), strict=True):
+        style = chart.look.mark(name, POINTS[name]).style
         points = [point for point in file["points"] if point["percent"] in percents]
         at = [point["percent"] for point in points]
         lows, highs = ([100 * end(point["runs"]) for point in points] for end in (min, max))
-        axes.vlines(at, lows, highs, color=colour, linewidth=0.7, zorder=3)
+        axes.vlines(at, lows, highs, color=style["color"], linewidth=0.7, zorder=3)
         means = [100 * point["accuracy"] for point in points]
-        axes.scatter(at, means, 11, colour, marker=marker, label=label, zorder=4, lw=0)
+        axes.plot(at, means, **style | _DOT)
+        _record(chart, file, name, at, means, lows, highs)
 
 
-def _curves(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
-    fits = results.as_drawn(dataset, "pilot", results.single_functions)
-    for place, (function, fit) in enumerate(fits.items()):
-        colour, line = _LINES.get(function, (GREY, (0, (5, 1, *[1, 1] * (place - 1)))))
-        if fit["mae"] is None:
-            axes.plot([], [], ls=line, color=colour, label=f"{function}: diverged")
-        else:
-            forecast = 100 * np.array(fit["forecast"], float)
-            label = f"{function}: {100 * fit['mae']:.2f}"
-            axes.plot(range(1, 101), forecast, ls=line, color=colour, label=label)
+def _record(
+    chart: Chart, file: FitsFile, series: str, *columns: Iterable[float], **about: float
+) -> None:
+    """`columns` are the percentages, the values, and any lows and highs."""
+    for percent, *numbers in zip(*columns, strict=True):
+        size = round(percent * file["pool_size"] / 100)
+        place = {"dataset": file["dataset"], "series": series, "percent": percent, "size": size}
+        chart.record(*numbers, **place, **about)
 
 
-def draw_panel(axes: Axes, results: SampleSizeResults, dataset: str) -> None:
-    axes.set_title(label_of(results.presentation.datasets, dataset), loc="left", weight="bold")
-    if dataset not in results.datasets:
-        axes.set_axis_off()
-        axes.text(0.5, 0.5, "This dataset was not run.", ha="center", color=GREY)
-        return
-    file = results.datasets[dataset]
-    _curves(axes, results, dataset)
-    _points(axes, file)
-    if file["majority_accuracy"] is not None:
-        axes.set_title(f"majority class: {file['majority_accuracy']:.1%}", loc="right", size=7)
-    measured = [100 * run for point in file["points"] for run in point["runs"]]
-    span = max(max(measured) - min(measured), 5)
-    # Room above the points for forecasts that overshoot; wilder ones leave the panel.
-    axes.set_ylim(max(0, min(measured) - 0.08 * span), min(102, max(measured) + 0.45 * span))
-    axes.set(xlim=(-1, 102), ylabel="Test accuracy (%)")
-    axes.set_xlabel(f"Training data (% of {file['pool_size']:,} examples)")
-
-
-def legend_below(axes: Axes, file: FitsFile) -> None:
-    seeds = max(len(point["runs"]) for point in file["points"])
-    bars = "\nBars: range of the seeds" if seeds > 1 else ""
-    axes.legend(
-        loc="upper center",
-        bbox_to_anchor=(0.5, -0.2),
-        ncols=2,
-        title=f"Beside each curve: mean absolute error, in points{bars}",
-        title_fontsize=6.5,
+def _curves(chart: Chart, axes: Axes, results: SampleSizeResults, dataset: str) -> Iterator[Artist]:
+    fits, file = (
+        results.as_drawn(dataset, "pilot", results.single_functions),
+        results.datasets[dataset],
     )
+    for name in dict.fromkeys(chart.look.models or fits):
+        if name not in fits:
+            continue
+        fit, dashes = fits[name], (0, (5, 1, *[1, 1] * ([*fits].index(name) - 1)))
+        mark = chart.look.mark(name, _LINES.get(name, Mark(GREY, line=dashes)))
+        if fit["mae"] is None:
+            chart.record(None, dataset=dataset, series=name, note="diverged")
+            yield key(f"{name}: diverged", mark)
+        else:
+            forecast, error = 100 * np.array(fit["forecast"], float), 100 * fit["mae"]
+            axes.plot(range(1, 101), forecast, markevery=10, **mark.style)
+            _record(chart, file, name, range(1, 101), forecast, error=error)
+            yield key(f"{name}: {error:.2f}", mark)
 
 
-def curve_panels(results: SampleSizeResults, datasets: Sequence[str]) -> Figure:
-    figure = Figure((COLUMN_WIDTH * len(datasets), 3.6), layout="constrained")
-    panels = figure.subplots(1, len(datasets), squeeze=False)[0]
-    for axes, dataset in zip(panels, datasets, strict=True):
-        draw_panel(axes, results, dataset)
-        if dataset in results.datasets:
-            legend_below(axes, results.datasets[dataset])
-    return figure
+def _forecaster(chart: Chart, axes: Axes, file: FitsFile) -> list[Artist]:
+    own, mark = file["forecaster"]["pilot"], chart.look.mark(FORECASTER, Mark(GREEN))
+    size, score, low, high = (
+        100 * np.array(own["curve"][name]) for name in ("size", "score", "low", "high")
+    )
+    percents, error = size / file["pool_size"], 100 * own["mae"]
+    axes.plot(percents, score, linewidth=2.4, markevery=10, **mark.style)
+    band = axes.fill_between(
+        percents, low, high, color=mark.colour, alpha=0.15, lw=0, label="its 90% interval"
+    )
+    _record(chart, file, FORECASTER, percents, score, low, high, error=error)
+    bottom, top = axes.get_ylim()
+    axes.set_ylim(min(bottom, low.min() - 1), max(top, high.max() + 1))
+    return [key(f"Forecaster: {error:.2f}", mark, linewidth=2.4), band]
+
+
+def _panel(
+    chart: Chart, axes: Axes, results: SampleSizeResults, dataset: str, forecaster: bool
+) -> None:
+    title = label_of(results.presentation.datasets, dataset)
+    if file := results.datasets.get(dataset):
+        _points(chart, axes, file)
+        keys = [*_curves(chart, axes, results, dataset)]
+        if (majority := file["majority_accuracy"]) is not None:
+            title += f" (majority class: {majority:.1%})"
+            chart.record(100 * majority, dataset=dataset, series="majority_class")
+        measured = [100 * run for point in file["points"] for run in point["runs"]]
+        span = max(max(measured) - min(measured), 5)
+        # Room above the points for forecasts that overshoot; wilder ones leave the panel.
+        axes.set_ylim(max(0, min(measured) - 0.08 * span), min(102, max(measured) + 0.45 * span))
+        axes.set(xlim=(-1, 102), ylabel="Test accuracy (%)")
+        axes.set_xlabel(f"Training data (% of {file['pool_size']:,} examples)")
+        keys += _forecaster(chart, axes, file) if forecaster else []
+        chart.explain(keys, "Mean absolute error, in points:", under=axes)
+    else:
+        show_empty(axes, "This dataset was not run.")
+    axes.set_title(title, weight="bold", size="medium")
+
+
+def curve_panels(
+    results: SampleSizeResults, datasets: Sequence[str], forecaster: bool = False
+) -> Chart:
+    files = [results.datasets[dataset] for dataset in datasets if dataset in results.datasets]
+    if files and not current_look().empty_panels:
+        datasets = [file["dataset"] for file in files]
+    chart = Chart(PAGE_WIDTH if len(datasets) > 1 else COLUMN_WIDTH)
+    across = min(chart.across(_PANEL_WIDTH), len(datasets))
+    height = 1.1 if len(datasets) > 2 * across else 1.8
+    for axes, dataset in zip(chart.panels(len(datasets), across, height), datasets, strict=True):
+        _panel(chart, axes, results, dataset, forecaster)
+    if files:
+        keys = [key(n.replace("_", " "), chart.look.mark(n, POINTS[n]), **_DOT) for n in POINTS]
+        if any(len(point["runs"]) > 1 for file in files for point in file["points"]):
+            keys.append(key("range of the seeds", Mark(GREY, "|", ""), markersize=7))
+        chart.explain(keys)
+    return chart.finish()

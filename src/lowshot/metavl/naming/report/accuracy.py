@@ -1,65 +1,84 @@
 """Naming accuracy by the number of shots."""
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from collections.abc import Mapping, Sequence
 
-from lowshot.core.formats import Estimate
-from lowshot.metavl.naming.formats import STANDARD
+from matplotlib.lines import Line2D
+
+from lowshot.metavl.naming.formats import OTHER_IMAGE, STANDARD, SWAPPED_NAMES, TEXT
 from lowshot.metavl.naming.report.results import CONDITION_LABELS, NO_EPISODES, NamingResults
+from lowshot.metavl.report.marks import PAPERS_MARKS, marks_of, model_keys, shown
+from lowshot.report.chart import Chart, key
 from lowshot.report.exhibit import report_figure
-from lowshot.report.lines import draw_lines
-from lowshot.report.results import label_of
+from lowshot.report.lines import LEVEL, Series, draw_level, draw_lines
+from lowshot.report.look import current_look
 from lowshot.report.sheet import Sheet
-from lowshot.report.style import GREY, PAGE_WIDTH
+from lowshot.report.style import GREY, Mark
 
-_PANEL_INCHES = 2.5
-Series = dict[str, tuple[str, str]]  # a line's label -> its model and condition
-
-
-def _panel(axes: Axes, results: NamingResults, dataset: str, ways: int, series: Series) -> None:
-    def accuracies(model: str, condition: str) -> dict[int, Estimate]:
-        cells = results.by_shots(model, dataset, ways, condition)
-        return {shots: cell["accuracy"] for shots, cell in cells.items()}
-
-    draw_lines(axes, [(label, accuracies(*each)) for label, each in series.items()])
-    axes.axhline(100 / ways, color=GREY, linestyle=":", linewidth=1, label="chance")
-    axes.set(xlabel="Shots for each class", ylim=(0, 100))
+_PANEL_WIDTH = 1.45
+# Without colour, which is for models.
+_CONTROLS = {
+    OTHER_IMAGE: Mark(GREY, "x", "--"),
+    SWAPPED_NAMES: Mark(None, "d", "-.", "none"),
+    TEXT: Mark("#999999", "*", "-"),
+}
+Lines = Mapping[tuple[str, str], Mark]  # by model and condition
 
 
-def _figure(results: NamingResults, series: Series, measure: str) -> Figure:
+def _figure(
+    results: NamingResults, groups: Sequence[tuple[str, Lines]], keys: list[Line2D]
+) -> Chart:
+    """Each of `groups` has a panel for each task, whose title starts with the group's."""
     if not (tasks := results.tasks()):
         sheet = Sheet()
         return sheet.finish(sheet.note(0, NO_EPISODES))
-    datasets = [*dict.fromkeys(dataset for dataset, _ in tasks)]
-    counts = sorted({ways for _, ways in tasks})
-    height = _PANEL_INCHES * len(datasets) + 0.3 + 0.06 * len(series)
-    figure = Figure((PAGE_WIDTH, height), layout="constrained")
-    grid = figure.add_gridspec(len(datasets), len(counts))
-    for dataset, ways in tasks:
-        axes = figure.add_subplot(grid[datasets.index(dataset), counts.index(ways)])
-        _panel(axes, results, dataset.key, ways, series)
-        axes.set_title(f"{dataset.label}, {ways}-way", weight="bold")
-        if ways == counts[0]:
-            axes.set_ylabel(f"{measure} (%)\nwith 95% intervals")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
+    chart, parts = Chart(), [(*group, *task) for group in groups for task in tasks]
+    across = min(chart.across(_PANEL_WIDTH), max(2, len({ways for _, ways in tasks})))
+    panels = chart.panels(len(parts), across, 1.8 if chart.across(_PANEL_WIDTH) > 2 else 1.4)
+    for place, (axes, (name, lines, dataset, ways)) in enumerate(zip(panels, parts, strict=True)):
+        task, series = {"dataset": dataset.key, "ways": ways}, []
+        for (model, condition), mark in lines.items():
+            cells = results.by_shots(model, dataset.key, ways, condition)
+            accuracies = {shots: cell["accuracy"] for shots, cell in cells.items()}
+            series.append(Series(mark, accuracies, task | {"model": model, "condition": condition}))
+        draw_lines(chart, axes, series)
+        draw_level(chart, axes, 100 / ways, **task, model="chance")
+        axes.set_title(f"{name}{dataset.label}, {ways}-way", weight="bold", size="medium")
+        axes.set_ylim(0, 100)
+        axes.tick_params(labelleft=place % across == 0)
+    chart.explain([*keys, key("chance", LEVEL)])
+    return chart.finish("Shots for each class", "Accuracy (%), with 95% intervals")
 
 
 @report_figure(
     "Learning invented names",
     "How often each model gives a new image the invented name that its shots gave that class.",
+    models=model_keys,
+    series=PAPERS_MARKS,
 )
-def accuracy(results: NamingResults) -> Figure:
-    series = {model.label: (model.key, STANDARD) for model in results.presentation.models}
-    return _figure(results, series, "Invented names: accuracy")
+def accuracy(results: NamingResults) -> Chart:
+    models, marks = shown(results.presentation.models), marks_of(results.presentation.models)
+    lines = {(model.key, STANDARD): marks[model.key] for model in models}
+    return _figure(results, [("", lines)], [key(m.label, marks[m.key]) for m in models])
 
 
 @report_figure(
     "Naming under controls",
-    "One model, when the query is another image, when the classes have each other's real names, "
-    "and when a text stands in for each image. With another image it should be at chance.",
+    "A model's accuracy when the query is another image, when the classes have each other's real "
+    "names, and when a text stands in for each image. With another image it should be at chance.",
+    models=model_keys,
+    series=[*PAPERS_MARKS, *_CONTROLS],
 )
-def controls(results: NamingResults) -> Figure:
-    model = results.presentation.featured_model
-    series = {label: (model, condition) for condition, label in CONDITION_LABELS.items()}
-    return _figure(results, series, f"{label_of(results.presentation.models, model)}: accuracy")
+def controls(results: NamingResults) -> Chart:
+    every, featured = results.presentation.models, results.presentation.featured_model
+    models, marks = shown(every, [m for m in every if m.key == featured]), marks_of(every)
+    others = {name: current_look().mark(name, mark) for name, mark in _CONTROLS.items()}
+    groups = [
+        (
+            f"{m.label}: ",
+            {(m.key, c): mark for c, mark in ({STANDARD: marks[m.key]} | others).items()},
+        )
+        for m in models
+    ]
+    keys = [key(f"{CONDITION_LABELS[STANDARD]}: {m.label}", marks[m.key]) for m in models]
+    keys += [key(CONDITION_LABELS[name], mark) for name, mark in others.items()]
+    return _figure(results, groups, keys)

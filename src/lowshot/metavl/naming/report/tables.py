@@ -5,7 +5,7 @@ from lowshot.metavl.naming.report.results import CONDITION_LABELS, NO_EPISODES, 
 from lowshot.report.estimates import interval_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import NOT_RUN
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, Variables, count_cell
 
 _CLAIMS = {
     "learns_names": ("MetaVL learns new names from its shots", "right image - another image"),
@@ -62,9 +62,15 @@ def scores(results: NamingResults) -> Table:
                     each[shots]["accuracy"] if shots in each else None for each in found.values()
                 ]
                 accuracies.insert(1, cell["generated"])
-                cells = [*map(interval_cell, accuracies), Cell(str(len(cell["by_seed"])))]
+                cells = [*map(interval_cell, accuracies), count_cell(len(cell["by_seed"]))]
                 labels = (f"{dataset.label}, {ways}-way", f"{model.label}, {shots}-shot")
-                rows.append(Row(f"{dataset.key}/{ways}/{model.key}/{shots}", labels, cells))
+                about: Variables = {
+                    "Dataset": dataset.label,
+                    "Ways": ways,
+                    "Model": model.label,
+                    "Shots": shots,
+                }
+                rows.append(Row(f"{dataset.key}/{ways}/{model.key}/{shots}", labels, cells, about))
         size = results.found["datasets"][dataset.key]
         queries = max(
             c["accuracy"]["questions"]

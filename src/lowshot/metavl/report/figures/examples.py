@@ -1,9 +1,8 @@
 """Figures 2 and 5-8: predictions with their images and demonstrations."""
 
-from matplotlib.figure import Figure
-
 from lowshot.metavl.report.example_cards import featured_label, one_from_each_dataset, successes
 from lowshot.metavl.report.results import MetaVLResults
+from lowshot.report.chart import Chart
 from lowshot.report.exhibit import report_figure
 
 _SUCCESSES = (
@@ -17,23 +16,23 @@ _SUCCESSES = (
     "One question of each dataset, drawn at random, with its demonstrations and the output.",
     section="paper",
 )
-def figure2(results: MetaVLResults) -> Figure:
+def figure2(results: MetaVLResults) -> Chart:
     title = f"{featured_label(results)}: a question of each dataset, drawn at random"
     return one_from_each_dataset(results, "any", title, "No example: there were no questions.")
 
 
 @report_figure("Figure 5. Successes on VQA", f"VQA {_SUCCESSES}", section="paper")
-def figure5(results: MetaVLResults) -> Figure:
+def figure5(results: MetaVLResults) -> Chart:
     return successes(results, "vqa")
 
 
 @report_figure("Figure 6. Successes on OK-VQA", f"OK-VQA {_SUCCESSES}", section="paper")
-def figure6(results: MetaVLResults) -> Figure:
+def figure6(results: MetaVLResults) -> Chart:
     return successes(results, "okvqa")
 
 
 @report_figure("Figure 7. Successes on GQA", f"GQA {_SUCCESSES}", section="paper")
-def figure7(results: MetaVLResults) -> Figure:
+def figure7(results: MetaVLResults) -> Chart:
     return successes(results, "gqa")
 
 
@@ -42,6 +41,6 @@ def figure7(results: MetaVLResults) -> Figure:
     "One question of each dataset, drawn at random among those that every scorer marks wrong.",
     section="paper",
 )
-def figure8(results: MetaVLResults) -> Figure:
+def figure8(results: MetaVLResults) -> Chart:
     title, lack = f"{featured_label(results)}: failures", "no answer was wrong by every scorer"
     return one_from_each_dataset(results, "failures", title, f"No example: {lack}.")

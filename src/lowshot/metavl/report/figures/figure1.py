@@ -1,83 +1,116 @@
 """The two training stages, each on an example of the run's data."""
 
-from matplotlib.figure import Figure
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from lowshot.core.files import Json
 from lowshot.metavl.report.results import MetaVLResults
+from lowshot.report.chart import Chart
 from lowshot.report.exhibit import report_figure
-from lowshot.report.sheet import Sheet
-from lowshot.report.style import BLUE, GREY, ORANGE, PAGE_WIDTH
+from lowshot.report.sheet import MARGIN, Sheet
+from lowshot.report.style import BLUE, GREY, ORANGE
 
-_TRAINED, _FROZEN, _DATA = (ORANGE, "#FDF0D5"), (BLUE, "#E1EFF8"), ("#BBBBBB", "#F7F7F7")
+_COLOURS = {"trained": ORANGE, "frozen": BLUE}
+_ALIGNMENT = "Alignment on captions"
 _DEMONSTRATIONS_SHOWN = 3
-_MARGIN, _PADDING, _ARROW = 0.03, 0.06, 0.22
-_MODULE_HEIGHT = 0.75
+_PADDING, _ARROW, _PICTURE = 0.06, 0.17, 0.85
+_MODULE_WIDTH, _MODULE_HEIGHT = 1.14, 0.6
+_WIDE = 6  # a narrower sheet runs from top to bottom
 
 
-def _module(
-    sheet: Sheet, x: float, middle: float, width: float, name: str, detail: str, trained: bool
-) -> float:
-    """A box with an arrow out of it. Returns the x at which the arrow ends."""
-    top = middle - _MODULE_HEIGHT / 2
-    sheet.box(x, top, width, _MODULE_HEIGHT, *(_TRAINED if trained else _FROZEN))
-    y = sheet.text(x, top + 0.14, width, name, size=7.5, bold=True, centred=True)
-    y = sheet.text(x, y + 0.03, width, detail, size=6.5, centred=True)
-    sheet.text(x, y + 0.03, width, "trained" if trained else "frozen", color=GREY, centred=True)
-    sheet.arrow((x + width, middle), (x + width + _ARROW, middle))
-    return x + width + _ARROW
+class Module(NamedTuple):
+    name: str
+    detail: str
+    is_trained: bool
+
+
+def _module(sheet: Sheet, x: float, top: float, width: float, module: Module) -> float:
+    """A wide one takes two lines, and a narrow one three."""
+    state, is_flat = "trained" if module.is_trained else "frozen", width > _MODULE_WIDTH
+    y = top + (0.04 if is_flat else 0.11)
+    y = sheet.text(x, y, width, module.name, bold=True, centred=True)
+    for line in [f"{module.detail}, {state}"] if is_flat else [module.detail, state]:
+        y = sheet.text(x, y, width, line, centred=True)
+    bottom = max(y + 0.04, top if is_flat else top + _MODULE_HEIGHT)
+    sheet.box(
+        x, top, width, bottom - top, sheet.chart.look.colours.get(state, _COLOURS[state]), 0.15
+    )
+    return bottom
 
 
 def _data(sheet: Sheet, x: float, top: float, width: float, title: str, *texts: str) -> float:
     left, inner = x + _PADDING, width - 2 * _PADDING
-    y = sheet.text(left, top + _PADDING / 2, inner, title, size=6.5, color=GREY)
+    y = sheet.text(left, top + _PADDING / 2, inner, title, color=GREY)
     for place, text in enumerate(texts):
         y = sheet.text(
             left, y, inner, text.strip(), bold=place > 0, max_lines=2 if len(texts) > 1 else 5
         )
-    sheet.box(x, top, width, y + _PADDING / 2 - top, *_DATA)
-    return y + 1.5 * _PADDING
+    sheet.box(x, top, width, y + _PADDING / 2 - top, "#BBBBBB", 0.12)
+    return y + _PADDING / 2
 
 
-def _target(sheet: Sheet, x: float, middle: float, title: str, text: str) -> float:
-    """A data box from x to the right margin, centred on `middle`."""
-    width = PAGE_WIDTH - _MARGIN - x
-    height = _data(Sheet(), x, 0, width, title, text) - _PADDING
-    return _data(sheet, x, middle - height / 2, width, title, text)
+def _rightwards(
+    sheet: Sheet, x: float, top: float, bottom: float, modules: Sequence[Module], *target: str
+) -> float:
+    """From an input that ends at `x`, through the modules, to a data box."""
+    last = x + len(modules) * (_ARROW + _MODULE_WIDTH) + _ARROW
+    width = sheet.width - MARGIN - last
+    height = _data(Sheet(), 0, 0, width, *target)
+    middle = top + max(bottom - top, _MODULE_HEIGHT, height) / 2
+    for module in modules:
+        sheet.arrow((x, middle), (x + _ARROW, middle))
+        _module(sheet, x + _ARROW, middle - _MODULE_HEIGHT / 2, _MODULE_WIDTH, module)
+        x += _ARROW + _MODULE_WIDTH
+    sheet.arrow((x, middle), (last, middle))
+    _data(sheet, last, middle - height / 2, width, *target)
+    return 2 * middle - top
 
 
-def _parameters(alignment: Json) -> str:
-    return f"{alignment['language_model_parameters'] / 1e6:,.0f}M parameters"
+def _downwards(sheet: Sheet, x: float, y: float, modules: Sequence[Module], *target: str) -> float:
+    """The same from an input that ends at `y`, with the arrows at `x`."""
+    width = sheet.width - 2 * MARGIN
+    for module in modules:
+        sheet.arrow((x, y), (x, y + _ARROW))
+        y = _module(sheet, MARGIN, y + _ARROW, width, module)
+    sheet.arrow((x, y), (x, y + _ARROW))
+    return _data(sheet, MARGIN, y + _ARROW, width, *target)
+
+
+def _language_model(alignment: Json, is_trained: bool) -> Module:
+    millions = alignment["language_model_parameters"] / 1e6
+    return Module("Language model", f"{millions:,.0f}M parameters", is_trained)
 
 
 def _meta_training(sheet: Sheet, top: float, episode: list[Json], alignment: Json) -> float:
     *demonstrations, query = episode
-    width, y = 3.6, top
+    is_wide = sheet.width > _WIDE
+    width, y = sheet.width / 2 if is_wide else sheet.width - 2 * MARGIN, top
     for number, row in enumerate(demonstrations[:_DEMONSTRATIONS_SHOWN], start=1):
         title = f"Demonstration {number} of {len(demonstrations)}"
-        y = _data(sheet, _MARGIN, y, width, title, row["input"], row["output"])
-    y = _data(sheet, _MARGIN, y, width, "Query", query["input"])
-    middle = max((top + y) / 2, top + _MODULE_HEIGHT / 2)
-    x = _MARGIN + width + _ARROW
-    sheet.arrow((_MARGIN + width + 0.03, middle), (x, middle))
-    x = _module(sheet, x, middle, 1.25, "Language model", _parameters(alignment), True)
-    end = _target(sheet, x, middle, "Loss on the output", query["output"])
-    return max(y, end, middle + _MODULE_HEIGHT / 2)
+        y = _data(sheet, MARGIN, y, width, title, row["input"], row["output"]) + _PADDING
+    y = _data(sheet, MARGIN, y, width, "Query", query["input"])
+    modules, target = [_language_model(alignment, True)], ("Loss on the output", query["output"])
+    if is_wide:
+        return _rightwards(sheet, MARGIN + width + 0.03, top, y, modules, *target)
+    return _downwards(sheet, sheet.width / 2, y, modules, *target)
 
 
 def _alignment(sheet: Sheet, top: float, caption: Json, alignment: Json) -> float:
-    side, tokens = 0.85, alignment["image_tokens"]
-    middle = top + side / 2
-    bottom = sheet.picture(_MARGIN, top, side, side, caption["thumbnail"])
-    x = _MARGIN + side + _ARROW
-    sheet.arrow((x - _ARROW + 0.03, middle), (x, middle))
     grid, embedded = (
-        f"{tokens} \N{MULTIPLICATION SIGN} {alignment[name]}"
+        f"{alignment['image_tokens']} \N{MULTIPLICATION SIGN} {alignment[name]}"
         for name in ("feature_width", "language_model_width")
     )
-    x = _module(sheet, x, middle, 1.2, "Visual encoder", grid, alignment["encoder_trained"])
-    x = _module(sheet, x, middle, 1.11, "Visual prefix", embedded, True)
-    x = _module(sheet, x, middle, 1.25, "Language model", _parameters(alignment), False)
-    return max(bottom, _target(sheet, x, middle, "Loss on the caption", caption["caption"]))
+    modules = [
+        Module("Visual encoder", grid, alignment["encoder_trained"]),
+        Module("Visual prefix", embedded, True),
+        _language_model(alignment, False),
+    ]
+    is_wide, target = sheet.width > _WIDE, ("Loss on the caption", caption["caption"])
+    x = MARGIN if is_wide else (sheet.width - _PICTURE) / 2
+    y = sheet.picture(x, top, _PICTURE, _PICTURE, caption["thumbnail"], centred=True)
+    if is_wide:
+        return _rightwards(sheet, x + _PICTURE + 0.03, top, y, modules, *target)
+    return _downwards(sheet, sheet.width / 2, y + 0.03, modules, *target)
 
 
 @report_figure(
@@ -85,16 +118,25 @@ def _alignment(sheet: Sheet, top: float, caption: Json, alignment: Json) -> floa
     "Meta-training on text, then alignment on captions with the language model frozen. Each is "
     "shown on an example of this run's data, with its true labels.",
     section="paper",
+    series=_COLOURS,
 )
-def figure1(results: MetaVLResults) -> Figure:
-    alignment = results.alignments[results.presentation.featured_model]
-    sheet = Sheet()
+def figure1(results: MetaVLResults) -> Chart:
+    model = results.presentation.featured_model
+    sheet, alignment = Sheet(), results.alignments[model]
     if episode := results.examples["episode"]:
         y = sheet.heading(0, f"1. Meta-training on text (task: {episode[-1]['task']})")
-        y = _meta_training(sheet, y, episode, alignment)
+        y = sheet.heading(_meta_training(sheet, y, episode, alignment) + 0.15, f"2. {_ALIGNMENT}")
+    elif sheet.chart.look.empty_panels:
+        y = sheet.heading(0, "1. Meta-training")
+        y = sheet.note(y, "No example: this run did not meta-train it.")
+        y = sheet.heading(y + 0.1, f"2. {_ALIGNMENT}")
     else:
-        y = sheet.note(
-            sheet.heading(0, "1. Meta-training"), "No example: this run did not meta-train it."
-        )
-    y = sheet.heading(y + 0.15, "2. Alignment on captions")
-    return sheet.finish(_alignment(sheet, y, results.examples["caption"], alignment) + 0.12)
+        y = sheet.heading(0, _ALIGNMENT)
+    for name in (
+        "image_tokens",
+        "feature_width",
+        "language_model_width",
+        "language_model_parameters",
+    ):
+        sheet.chart.record(alignment[name], model=model, quantity=name)
+    return sheet.finish(_alignment(sheet, y, results.examples["caption"], alignment) + 0.05)

@@ -1,15 +1,13 @@
 """Answers that may be right although the scorer rejects them."""
 
-from matplotlib.figure import Figure
-
-from lowshot.metavl.report.example_cards import featured_label, query_card, scorer_note
+from lowshot.metavl.report.example_cards import CARD_WIDTH, featured_label, query_card, scorer_note
 from lowshot.metavl.report.results import MetaVLResults
+from lowshot.report.chart import Chart
 from lowshot.report.exhibit import report_figure
-from lowshot.report.sheet import Sheet
-from lowshot.report.style import PAGE_WIDTH
+from lowshot.report.sheet import MARGIN, Sheet
 
 _CARDS = 3
-_GAP = 0.1
+_GAP = 0.08
 
 
 @report_figure(
@@ -18,8 +16,8 @@ _GAP = 0.1
     "although they are among their question's reference answers.",
     section="paper",
 )
-def figure3(results: MetaVLResults) -> Figure:
-    scorer, sheet = results.presentation.scorer, Sheet()
+def figure3(results: MetaVLResults) -> Chart:
+    sheet = Sheet()
     accepted, disputed = (
         [each for kinds in results.examples["datasets"].values() for each in kinds[kind]]
         for kind in ("accepted", "disputed")
@@ -32,15 +30,15 @@ def figure3(results: MetaVLResults) -> Figure:
             "starts with one of its question's reference answers."
         )
         return sheet.finish(sheet.note(y, lack))
-    width = PAGE_WIDTH / _CARDS
-    bottom = max(
-        query_card(sheet, 0.03 + place * width, y, width - _GAP, example, scorer)
-        for place, example in enumerate(examples[:_CARDS])
-    )
+    across = _CARDS if sheet.width > _CARDS * (CARD_WIDTH + _GAP) else 1
+    step, bottom = (sheet.width - 2 * MARGIN + _GAP) / across, y
+    for place, example in enumerate(examples[:_CARDS]):
+        x, top = MARGIN + place % across * step, y if across > 1 else bottom
+        bottom = max(bottom, query_card(sheet, x, top, step - _GAP, example, results) + _GAP)
     note = scorer_note(results, [example["dataset"] for example in examples[:_CARDS]])
     if not accepted:
         note = (
             "Not judged by people. Each output, cut where its answer ends, is one of its "
             f"question's reference answers. {note}"
         )
-    return sheet.finish(sheet.note(bottom + _GAP, note))
+    return sheet.finish(bottom, note)

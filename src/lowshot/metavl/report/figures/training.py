@@ -1,15 +1,12 @@
 """The losses of meta-training and of each alignment."""
 
-import math
-
-from matplotlib.figure import Figure
-
+from lowshot.metavl.report.marks import PAPERS_MARKS, marks_of, model_keys, shown
 from lowshot.metavl.report.results import MetaVLResults
+from lowshot.report.chart import Chart
 from lowshot.report.exhibit import report_figure
-from lowshot.report.loss_curves import draw_losses, label_losses
-from lowshot.report.style import PAGE_WIDTH
+from lowshot.report.loss_curves import PLAIN, draw_losses, finish_losses
 
-_COLUMNS = 3
+_PANEL_WIDTH, _PANEL_HEIGHT = 1.45, 0.85
 
 
 @report_figure(
@@ -18,22 +15,20 @@ _COLUMNS = 3
     "a training loss is the mean since the point before it.",
     section="training",
     inputs=["meta_trainings"],
+    models=model_keys,
+    series=PAPERS_MARKS,
 )
-def training(results: MetaVLResults) -> Figure:
-    models, names = results.presentation.models, results.presentation.meta_trained
-    meta = dict(zip(names, results.files.get("meta_trainings", []), strict=True))
-    top = 1 if meta else 0
-    rows = top + math.ceil(len(models) / _COLUMNS)
-    figure = Figure((PAGE_WIDTH, 0.5 + 1.6 * rows), layout="constrained")
-    grid = figure.add_gridspec(rows, min(_COLUMNS, len(models)))
-    if meta:
-        places = grid[0, :].subgridspec(1, len(meta))
-        for place, (name, metrics) in enumerate(meta.items()):
-            draw_losses(figure.add_subplot(places[place]), f"Meta-training: {name}", metrics)
-    first = None
-    for place, model in enumerate(models):
-        axes = figure.add_subplot(grid[top + place // _COLUMNS, place % _COLUMNS], sharey=first)
-        draw_losses(axes, f"Alignment: {model.label}", results.alignments[model.key])
-        first = first or axes
-    label_losses(figure, "a token")
-    return figure
+def training(results: MetaVLResults) -> Chart:
+    chart, presentation = Chart(), results.presentation
+    models, marks = shown(presentation.models), marks_of(presentation.models)
+    meta = [*zip(presentation.meta_trained, results.files.get("meta_trainings", []), strict=True)]
+    panels = chart.panels(len(meta) + len(models), chart.across(_PANEL_WIDTH), _PANEL_HEIGHT)
+    for axes, (name, metrics) in zip(panels, meta, strict=False):
+        title = f"Meta-training: {name}"
+        draw_losses(chart, axes, title, metrics, PLAIN, stage="meta_train", model=name)
+    for axes, model in zip(panels[len(meta) :], models, strict=True):
+        if axes is not panels[len(meta)]:
+            axes.sharey(panels[len(meta)])
+        title, metrics = f"Alignment: {model.label}", results.alignments[model.key]
+        draw_losses(chart, axes, title, metrics, marks[model.key], stage="align", model=model.key)
+    return finish_losses(chart, "a token", PLAIN)

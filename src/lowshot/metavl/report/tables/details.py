@@ -20,11 +20,20 @@ from lowshot.report.deviations import deviations_table
 from lowshot.report.estimates import INTERVALS_NOTE, interval_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import label_of
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, Variables, count_cell
+
+
+def _scorer_column(key: str, label: str) -> Column:
+    return Column(key, label.capitalize(), variables={"Scorer": label})
 
 
 def scorer_columns(results: MetaVLResults) -> list[Column]:
-    return [Column(key, label.capitalize()) for key, label in results.scorer_labels().items()]
+    return [_scorer_column(*each) for each in results.scorer_labels().items()]
+
+
+def answered_by(group: Variables, label: str, shots: int | None = None) -> Variables:
+    """A row's variables. A floor has no shots."""
+    return {**group, "Answers by": label, "Shots": "" if shots is None else shots}
 
 
 def _notes(results: MetaVLResults) -> list[str]:
@@ -33,17 +42,21 @@ def _notes(results: MetaVLResults) -> list[str]:
 
 def _constant(found: Json | None) -> Cell:
     cell = score_cell(found["constant"] if found else None)
-    return cell._replace(text=f"“{found['constant']['answer']}”: {cell.text}") if found else cell
+    if not found:
+        return cell
+    answer = found["constant"]["answer"]
+    return cell._replace(text=f"“{answer}”: {cell.text}", variables={"answer": answer})
 
 
-def _runs(results: MetaVLResults) -> Iterator[tuple[str, tuple[str, ...], ScoredRun]]:
-    """Each run's row key and labels, by dataset, model and shots."""
+def _runs(results: MetaVLResults) -> Iterator[tuple[Row, ScoredRun]]:
+    """Each run's row, as yet without cells, by dataset, model and shots."""
     presentation = results.presentation
     for dataset, model in product(presentation.datasets, presentation.models):
         for shots in results.shots(model.key):
             labels = (dataset.label, f"{model.label}, {shots}-shot")
             run = results.runs[model.key, dataset.key, shots]
-            yield f"{dataset.key}/{model.key}/{shots}", labels, run
+            variables: Variables = {"Dataset": dataset.label, "Model": model.label, "Shots": shots}
+            yield Row(f"{dataset.key}/{model.key}/{shots}", labels, [], variables), run
 
 
 @report_table("Floors that need no model")
@@ -60,13 +73,18 @@ def floors(results: MetaVLResults) -> Table:
                 [score_cell(each and each["opening"]) for each in by_scorer],
             ),
         }
-        for model in results.headline_models():
-            scores = [results.score(model.key, dataset.key, shots, c.key) for c in columns]
-            entries[model.key] = (f"{model.label}, {shots}-shot", [*map(score_cell, scores)])
+        group = {"Dataset": dataset.label}
         rows += [
-            Row(f"{dataset.key}/{key}", (dataset.label, label), cells)
+            Row(f"{dataset.key}/{key}", (dataset.label, label), cells, answered_by(group, label))
             for key, (label, cells) in entries.items()
         ]
+        for model in results.headline_models():
+            cells = [
+                score_cell(results.score(model.key, dataset.key, shots, c.key)) for c in columns
+            ]
+            labels = dataset.label, f"{model.label}, {shots}-shot"
+            variables = answered_by(group, model.label, shots)
+            rows.append(Row(f"{dataset.key}/{model.key}", labels, cells, variables))
     how = (
         f"The constant is the best on the test questions among “yes no” and the "
         f"{found['constants']} commonest training answers. The guess is the commonest training "
@@ -81,10 +99,10 @@ def floors(results: MetaVLResults) -> Table:
 def intervals(results: MetaVLResults) -> Table:
     columns = scorer_columns(results)
     if results.has_stemmed:
-        columns.append(Column("vqa_stemmed", "Stemmed (not standard)"))
+        columns.append(_scorer_column("vqa_stemmed", "stemmed (not standard)"))
     rows = [
-        Row(key, labels, [interval_cell(score_in(run, column.key), "") for column in columns])
-        for key, labels, run in _runs(results)
+        row._replace(cells=[interval_cell(score_in(run, column.key), "") for column in columns])
+        for row, run in _runs(results)
     ]
     caption = "Every score with its interval: accuracy, in percent."
     return Table(caption, ("Dataset", "Model"), columns, rows, results.run_note, _notes(results))
@@ -96,7 +114,7 @@ def answer_types(results: MetaVLResults) -> Table:
     for dataset in results.presentation.datasets if models else []:
         found = [results.runs[model.key, dataset.key, shots]["answer_types"] for model in models]
         for kind, first in found[0].items():
-            cells = [Cell(f"{first['questions']:,}"), *(interval_cell(f[kind]) for f in found)]
+            cells = [count_cell(first["questions"]), *(interval_cell(f[kind]) for f in found)]
             rows.append(Row(f"{dataset.key}/{kind}", (dataset.label, kind or "not given"), cells))
     columns = [Column("/questions", "Questions"), *(Column(m.key, m.label) for m in models)]
     caption = f"The official metric by type of answer: {shots}-shot accuracy, in percent."
@@ -107,8 +125,8 @@ def answer_types(results: MetaVLResults) -> Table:
 def copying(results: MetaVLResults) -> Table:
     columns = [Column("copied", "Copied"), Column("by_chance", "Expected by chance")]
     rows = [
-        Row(key, labels, [interval_cell(run["copying"][column.key]) for column in columns])
-        for key, labels, run in _runs(results)
+        row._replace(cells=[interval_cell(run["copying"][column.key]) for column in columns])
+        for row, run in _runs(results)
         if run["copying"]
     ]
     caption = "How often an output, cut where its answer ends, is a shot's answer, in percent."
@@ -143,7 +161,11 @@ def audit(results: MetaVLResults) -> Table:
             for scorer, kind in parts
         ]
         rows.append(Row(f"{dataset.key}/{model.key}", (dataset.label, model.label), cells))
-    columns = [Column(f"{s}/{kind}", kind, SCORER_LABELS[s].capitalize()) for s, kind in parts]
+    columns = [
+        Column(f"{s}/{kind}", kind, label.capitalize(), variables={"Scorer": label, "Images": kind})
+        for s, kind in parts
+        for label in [SCORER_LABELS[s]]
+    ]
     caption = (
         "Test images that alignment saw with their captions, and those that it did not: "
         f"{presentation.headline_shots}-shot accuracy, in percent."
@@ -160,8 +182,10 @@ def image_check(results: MetaVLResults) -> Table:
     rows = []
     for model in results.presentation.models:
         check = results.alignments[model.key]["image_check"]
-        cells = [Cell(f"{check[key]:.3f}") for key in ("right_image_loss", "other_image_loss")]
-        gap = Cell(f"{check['gap_low']:.3f} to {check['gap_high']:.3f}")
+        right, other = check["right_image_loss"], check["other_image_loss"]
+        cells = [Cell(f"{loss:.3f}", loss) for loss in (right, other)]
+        low, high = check["gap_low"], check["gap_high"]
+        gap = Cell(f"{low:.3f} to {high:.3f}", other - right, low, high, spelt_out=True)
         rows.append(Row(model.key, (model.label,), [*cells, gap]))
     columns = [
         Column(title, title) for title in ("Own image", "Another image", "Gap, 95% interval")

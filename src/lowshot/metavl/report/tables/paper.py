@@ -97,7 +97,8 @@ def _models_table(
     results: MetaVLResults, subject: str, models: Sequence[str], *first_rows: Row
 ) -> Table:
     presentation, shots = results.presentation, results.presentation.headline_shots
-    columns = [Column(model, label_of(presentation.models, model)) for model in models]
+    labels = {model: label_of(presentation.models, model) for model in models}
+    columns = [Column(key, label, variables={"Model": label}) for key, label in labels.items()]
     rows = [*first_rows, *_rows(results, [(model, shots) for model in models])]
     table = _table(results, f"{subject}: {shots}-shot accuracy, in percent.", columns, rows)
     return replace(table, as_published=shots == _PAPER_SHOTS)
@@ -122,7 +123,10 @@ def table2(results: MetaVLResults) -> Table:
     runs = [
         (model, shots) for model in results.swept_models() for shots in results.shots(model.key)
     ]
-    columns = [Column(f"{m.key}/{shots}", f"{shots}-shot", m.label) for m, shots in runs]
+    columns = [
+        Column(f"{m.key}/{n}", f"{n}-shot", m.label, variables={"Model": m.label, "Shots": n})
+        for m, n in runs
+    ]
     rows = _rows(results, [(model.key, shots) for model, shots in runs])
     return _table(results, "Accuracy by the number of shots, in percent.", columns, rows)
 

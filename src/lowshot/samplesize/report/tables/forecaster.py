@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from lowshot.report.exhibit import report_table
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, tally_cell
 from lowshot.samplesize.report.results import SINGLE_FUNCTIONS, SampleSizeResults
 from lowshot.samplesize.report.tables.paper import number
 
@@ -23,7 +23,7 @@ def _cells(results: SampleSizeResults, datasets: list[str], pilot: str) -> list[
     tested = sum(len(file["test_percents"]) for file in files)
     return [
         *(number(mean, ".2f", "diverged") for mean in means),
-        Cell(f"{sum(own['covered'] for own in ours)} of {tested}"),
+        tally_cell(sum(own["covered"] for own in ours), tested),
         number(100 * fmean(own["width"] for own in ours), ".1f"),
     ]
 

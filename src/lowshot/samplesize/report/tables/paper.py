@@ -39,7 +39,7 @@ def table1(results: SampleSizeResults) -> Table:
     return Table(
         "The extrapolating functions.",
         ("Function",),
-        [Column("formula", "Formula")],
+        [Column("formula", "Formula", prose=True)],
         [Row(name, (name,), [Cell(formula)]) for name, formula in formulae.items()],
         results.run_note,
         ["N is the number of training examples. ENSEMBLE fits all nine parameters together."],

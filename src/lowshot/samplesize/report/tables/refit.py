@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from lowshot.report.exhibit import report_table
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, tally_cell
 from lowshot.samplesize.report.results import SampleSizeResults
 from lowshot.samplesize.report.tables import paper
 
@@ -53,7 +53,11 @@ def refit_errors(results: SampleSizeResults) -> Table:
         "The mean absolute errors of the paper's Tables 3, 5 and 6, refitted from the authors' "
         f"own accuracies. {following} of {len(rows)} follow from them.",
         ("Table", "Cell"),
-        [Column("paper", "Paper"), Column("refit", "Refit"), Column("follows", "Follows")],
+        [
+            Column("paper", "Paper"),
+            Column("refit", "Refit"),
+            Column("follows", "Follows", prose=True),
+        ],
         rows,
         results.run_note,
         ["Tables 3 (least squares) and 5 (gradient descent) are on IMDB.", _RULE],
@@ -68,7 +72,7 @@ def _saturation_rows(authors: SampleSizeResults) -> Iterator[Row]:
             pairs = [(printed[row.key, key], refits[key]) for key in _SATURATION]
             cells = [cell for text, refit in pairs for cell in (Cell(text, float(text)), refit)]
             following = sum(follows(text, refit.value) for text, refit in pairs)
-            yield Row(row.key, row.labels, [*cells, Cell(f"{following} of {len(pairs)}")])
+            yield Row(row.key, row.labels, [*cells, tally_cell(following, len(pairs))])
 
 
 @report_table("The paper's saturation, refitted")

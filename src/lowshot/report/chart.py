@@ -1,0 +1,147 @@
+"""A figure that fits its panels and texts to the width asked for, and keeps its numbers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+
+from lowshot.core.files import Json
+from lowshot.report.look import current_look
+from lowshot.report.style import FONT_SIZE, GREY, PAGE_WIDTH, Mark, in_legend, wrapped
+
+_PADDING = 0.04
+_STRIP_HEIGHT = 0.25
+_SPARE_HEIGHT = 3  # for a row's texts, until they have been measured
+
+
+def points(setting: Any) -> float:
+    """The size that a setting of the style, such as `xtick.labelsize`, comes to."""
+    return FontProperties(size=mpl.rcParams[setting]).get_size_in_points()
+
+
+def key(label: str, mark: Mark, **style: Any) -> Line2D:
+    """An entry of a legend."""
+    return Line2D([], [], label=in_legend(label), **mark.style | style)
+
+
+def show_empty(axes: Axes, reason: str) -> None:
+    axes.set(xticks=[], yticks=[], facecolor=(GREY, 0.1))
+    axes.spines[:].set_visible(False)
+    axes.text(0.5, 0.5, reason, color=GREY, ha="center", va="center", transform=axes.transAxes)
+
+
+def _wrap(text: Text, inches: float) -> None:
+    size, weight = float(text.get_fontsize()), text.get_fontweight()
+    parts = text.get_text().split("\n")
+    text.set_text("\n".join(line for p in parts for line in wrapped(p, inches, size, 4, weight)))
+
+
+def _thin_ticks(axes: Axes) -> None:
+    """A label that would touch the one before it is left out."""
+    low, high = axes.get_xlim()
+    labels = [each for each in axes.get_xticklabels() if low <= each.get_position()[0] <= high]
+    texts, edge = [], -math.inf
+    for label in labels:
+        box = label.get_window_extent()
+        texts.append(label.get_text() if box.x0 > edge else "")
+        edge = box.x1 + box.height / 3 if texts[-1] else edge
+    if not all(texts):
+        axes.set_xticks([label.get_position()[0] for label in labels], texts)
+
+
+class Chart(Figure):
+    """Ask for `panels`, draw on them, `record` what is drawn, and `finish`.
+
+    Lengths are in inches at lowshot's font size, and grow with a style's.
+    """
+
+    def __init__(self, usual_width: float = PAGE_WIDTH) -> None:
+        self.look = current_look()
+        self._engine = ConstrainedLayoutEngine(h_pad=_PADDING, w_pad=_PADDING, hspace=0, wspace=0)
+        super().__init__((self.look.inches(usual_width), 1), layout=self._engine)
+        self.scale = max(points("font.size"), points("xtick.labelsize")) / FONT_SIZE
+        self.numbers: list[Json] = []
+        self._heights: list[float] = []  # of the rows' axes
+        self._legends: dict[Axes | None, tuple[Sequence[Artist], str]] = {}
+
+    def record(
+        self, value: float | None, low: float | None = None, high: float | None = None, **about: Any
+    ) -> None:
+        """A line of the figure's CSV file."""
+        self.numbers.append(about | {"value": value, "low": low, "high": high})
+
+    def across(self, least_width: float) -> int:
+        """How many panels of this width, with their labels, fit side by side."""
+        return max(1, int(self.get_figwidth() / (least_width * self.scale)))
+
+    def panels(self, count: int, across: int, height: float, strip: str = "") -> list[Axes]:
+        """Row by row. `strip` is the reason for a thin empty panel under them all."""
+        across = min(across, count)
+        heights = [height] * math.ceil(count / across) + [_STRIP_HEIGHT] * bool(strip)
+        self._heights = [each * self.scale for each in heights]
+        grid = self.add_gridspec(len(heights), across, height_ratios=heights)
+        panels = [self.add_subplot(grid[place]) for place in range(count)]
+        if strip:
+            show_empty(self.add_subplot(grid[-1, :]), strip)
+        return panels
+
+    def explain(self, keys: Sequence[Artist], title: str = "", under: Axes | None = None) -> None:
+        """A legend above the figure, or under one panel."""
+        self._legends[under] = keys, title
+
+    def _add_legend(self, under: Axes | None, keys: Sequence[Artist], title: str) -> None:
+        """In as few rows as fit."""
+        size, room = points("legend.fontsize"), self.get_figwidth() - 2 * _PADDING
+        place: Json = {"loc": "outside upper center"}
+        if under:
+            room = under.bbox.width / self.dpi
+            drop = 72 * (under.bbox.y0 - under.xaxis.label.get_window_extent().y0) / self.dpi
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+            place |= {"borderaxespad": drop / size + 0.6, "borderpad": 0}
+        labels = ["\n".join(wrapped(str(k.get_label()), room - size / 16, size, 3)) for k in keys]
+        title = "\n".join(wrapped(title, room - size / 72, size))
+        for columns in dict.fromkeys(math.ceil(len(keys) / (n + 1)) for n in range(len(keys))):
+            legend = (under or self).legend(
+                keys, labels, ncols=columns, title=title, title_fontsize=size, **place
+            )
+            legend.get_title().set_color(GREY)
+            if columns == 1 or legend.get_window_extent().width <= room * self.dpi:
+                return
+            legend.remove()
+
+    def finish(self, x_label: str = "", y_label: str = "") -> "Chart":
+        """Wraps the texts, and takes the height that gives each panel its own. The labels are for
+        all panels together."""
+        self.set_figheight(sum(self._heights) + _SPARE_HEIGHT * (len(self._heights) + 1))
+        if x_label:
+            _wrap(self.supxlabel(x_label), self.get_figwidth() - 2 * _PADDING)
+        if beside := y_label and self.supylabel(y_label, ma="center"):
+            _wrap(beside, sum(self._heights) + 0.3 * len(self._heights))
+        for axes in self.axes:
+            _wrap(axes.yaxis.label, self._heights[0] + 0.1)
+        self._engine.execute(self)
+        for axes in self.axes:
+            for text in (axes.title, axes.xaxis.label, *axes.texts):
+                _wrap(text, axes.bbox.width / self.dpi + _PADDING)
+        for axes in filter(None, self._legends):
+            axes.xaxis.get_tightbbox()  # which moves its label into place
+        for under, (keys, title) in self._legends.items():
+            self._add_legend(under, keys, title)
+        self._engine.execute(self)
+        growth = self.axes[0].bbox.height / self.dpi / self._heights[0]
+        self.set_figheight(self.get_figheight() - (growth - 1) * sum(self._heights))
+        self._engine.execute(self)
+        for axes in self.axes:
+            _thin_ticks(axes)
+        if beside:  # beside the panels, and not the legend
+            beside.set_y((self.axes[0].get_position().y1 + self.axes[-1].get_position().y0) / 2)
+        self.set_layout_engine(None)  # or each format would be laid out again
+        return self
