@@ -15,6 +15,7 @@ CONFIG = {
     "metavl": {
         "models": {"mine": {"label": LONG}, "another": {"label": "_Another, for $5"}},
         "datasets": {"gqa": {"label": "Kitchen photographs"}},
+        "evidence": {"conditions": dict.fromkeys(["seed_1", "seed_2", "shared", "similar"])},
     }
 }
 SCORERS, SHOTS = ("authors", "matched", "vqa"), (0, 1, 2, 3, 16)
@@ -73,8 +74,9 @@ def _scores(presentation, conditions):
 def _metavl(presentation):
     datasets, scores = keys(presentation["datasets"]), _scores(presentation, ["standard"])
     sizes = {"image_tokens": 144, "feature_width": 3072, "language_model_width": 4096}
+    sizes |= {"train_images": 1000}
     alignment = _training(**sizes, language_model_parameters=6e9, encoder_trained=True)
-    overall = {scorer: {"overall": estimate(0.01)} for scorer in SCORERS}
+    overall = {scorer: {"overall": estimate(0.01), "verdict": "undecided"} for scorer in SCORERS}
     claim = {"threshold": -0.025, "verdict": "contradicted", "scorers": overall}
     claims = dict.fromkeys(WORDINGS, claim)
     claims["adapters_hurt"] = {"threshold": 0, "verdict": "not run", "scorers": {}}

@@ -33,12 +33,14 @@ def test_a_condition_changes_what_it_says_and_reaches_the_model(results, conditi
 
 def test_each_condition_has_its_row(results):
     rows = table(results, "evidence_conditions")
-    assert [bool(row["Official metric, change"]) for row in rows] == [False] + [True] * 5
+    official = [row["column"] for row in rows if row["Scorer"] == "official metric"]
+    assert official == ["accuracy"] + ["accuracy", "change"] * 5
 
 
 def test_the_text_tasks_wait_for_no_alignment(run, results):
     rows = table(results, "evidence_text")
-    assert [row["Task"] for row in rows] == ["scene_facts_choice", "scene_knowledge_choice", "Mean"]
+    tasks = [row["Task"] for row in rows if row["column"] == "Change"]
+    assert tasks == ["scene_facts_choice", "scene_knowledge_choice", "Mean"]
     planned = run.planned("results/mini/tables/evidence_text.md", "--forceall")
     assert (planned["eval_text"], planned["meta_train"], "align" in planned) == (2, 1, False)
 

@@ -28,6 +28,8 @@ def test_a_figure_is_one_file(copy):
     assert copy.planned() == {"figure": 1, "write_report": 1}
     copy.snakemake()
     assert (copy.folder / "results/mini/figures/samplesize_log_curves.pdf").exists()
+    numbers = (copy.folder / "results/mini/figures/samplesize_log_curves.csv").read_text()
+    assert len(numbers.splitlines()) == 1 + 4 * 4
     page = (copy.folder / "results/mini/report.html").read_text()
     assert "Test accuracy by the number of training examples." in page
 
@@ -35,7 +37,7 @@ def test_a_figure_is_one_file(copy):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("import Figure", "import Figur", "figures.log_curves cannot be loaded"),
+        ("import Chart", "import Char", "figures.log_curves cannot be loaded"),
         ("def log_curves", "def figure2", "both define figure2"),
         ('examples.")', 'examples.", inputs=["fit"])', "no result files named 'fit'"),
     ],

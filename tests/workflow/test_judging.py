@@ -69,11 +69,13 @@ def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, page, tmp_path):
     copy.snakemake(*(f"results/mini/{name}" for name in made))
     with (run / "tables/metavl_table1.csv").open() as file:
         human = {
-            row["Dataset"]: row for row in csv.DictReader(file) if row["Evaluation"] == "Human"
+            (row["Dataset"], row["Model"]): row
+            for row in csv.DictReader(file)
+            if row["Evaluation"] == "Human"
         }
-    assert human["VQA"]["MetaVL"].startswith("83.3 (")
-    assert human["VQA"]["MetaVL"].endswith("n = 3)")
-    assert human["VQA"]["Frozen_B"] == human["GQA"]["MetaVL"] == "not judged"
+    assert human["VQA", "MetaVL"]["value"].startswith("83.3")
+    assert human["VQA", "MetaVL"]["questions"] == "3"
+    assert human["VQA", "Frozen_B"]["note"] == human["GQA", "MetaVL"]["note"] == "not judged"
     assert "67% of pairs agree" in (run / "tables/metavl_table1.md").read_text()
     assert read_json(run / "pick_examples/examples.json")["datasets"]["vqa"]["accepted"]
 

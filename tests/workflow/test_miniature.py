@@ -35,10 +35,20 @@ def test_every_table_and_figure_is_made_and_names_its_run(results):
         [".csv", ".md", ".tex"], 12 + 2 + 12 + 3
     )
     assert Counter(path.suffix for path in figures) == dict.fromkeys(
-        [".pdf", ".png"], 10 + 2 + 5 + 1
+        [".csv", ".pdf", ".png"], 10 + 2 + 5 + 1
     )
     assert all("Run: mini. Not at the paper's scale" in path.read_text() for path in tables)
     assert all(Image.open(path).width > 600 for path in figures if path.suffix == ".png")
+
+
+def test_no_csv_cell_holds_an_interval_or_words_among_numbers(results):
+    for path in [*results.glob("tables/*.csv"), *results.glob("figures/*.csv")]:
+        with path.open(newline="") as file:
+            rows = [*csv.DictReader(file)]
+        assert not re.search(r"\d \([+-]?[\d.]+ to ", path.read_text()), path
+        for row in rows:
+            value, low, high = (float(row.get(key) or "nan") for key in ("value", "low", "high"))
+            assert not any([low > value + 1e-6, value > high + 1e-6]), (path, row)
 
 
 def test_the_latex_tables_compile(results, tmp_path):
@@ -216,6 +226,18 @@ def test_a_change_of_code_reruns_what_imports_it(run, module, expected):
 )
 def test_a_change_of_settings_reruns_what_uses_it(run, change, expected):
     assert run.planned(config=change) == expected
+
+
+def test_the_block_of_figures_only_draws_them_again(copy):
+    change = {"figures": {"width": "column", "formats": ["svg"], "style": "ggplot"}}
+    assert copy.planned(config=change) == {"figure": 17, "write_report": 1}
+    stem = "results/mini/figures/metavl_figure4"
+    assert "formats lacks pdf" in copy.snakemake(f"{stem}.pdf", config=change, succeeds=False)
+    typo = {"figures": {"colours": {"metalv": "red"}}}
+    assert "Did you mean metavl?" in copy.snakemake(config=typo, succeeds=False)
+    copy.snakemake(f"{stem}.svg", config=change)
+    assert {path.suffix for path in copy.folder.glob(f"{stem}.*")} == {".csv", ".png", ".svg"}
+    assert Image.open(copy.folder / f"{stem}.png").width == 606
 
 
 PREDICTIONS = "results/mini/predict/metavl_half/gqa/standard/predictions.jsonl"

@@ -90,5 +90,5 @@ def test_repeats_and_a_released_model_reach_the_tables(copy, tiny):
     ]
     assert [row["prediction"] for row in theirs[:5]] != [row["prediction"] for row in theirs[5:]]
     rows = read_csv(results / "tables/metavl_released.csv")
-    assert {row["Questions"] for row in rows} == {"VQA, 5 questions"}
-    assert len(rows) == 2 + 4 + 1
+    assert {(row["Dataset"], row["Questions"]) for row in rows} == {("VQA", "5")}
+    assert len({(row["Answers by"], row["Shots"]) for row in rows}) == 2 + 4 + 1

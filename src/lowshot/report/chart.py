@@ -60,7 +60,7 @@ def _thin_ticks(axes: Axes) -> None:
 class Chart(Figure):
     """Ask for `panels`, draw on them, `record` what is drawn, and `finish`.
 
-    Lengths are in inches at lowshot's font size, and grow with a style's.
+    Lengths are in inches. `scale` is the style's font size over lowshot's.
     """
 
     def __init__(self, usual_width: float = PAGE_WIDTH) -> None:
@@ -79,15 +79,15 @@ class Chart(Figure):
         self.numbers.append(about | {"value": value, "low": low, "high": high})
 
     def across(self, least_width: float) -> int:
-        """How many panels of this width, with their labels, fit side by side."""
+        """How many panels fit side by side, if each needs this width at lowshot's font size."""
         return max(1, int(self.get_figwidth() / (least_width * self.scale)))
 
     def panels(self, count: int, across: int, height: float, strip: str = "") -> list[Axes]:
         """Row by row. `strip` is the reason for a thin empty panel under them all."""
         across = min(across, count)
-        heights = [height] * math.ceil(count / across) + [_STRIP_HEIGHT] * bool(strip)
-        self._heights = [each * self.scale for each in heights]
-        grid = self.add_gridspec(len(heights), across, height_ratios=heights)
+        self._heights = [height] * math.ceil(count / across)
+        self._heights += [_STRIP_HEIGHT * self.scale] * bool(strip)
+        grid = self.add_gridspec(len(self._heights), across, height_ratios=self._heights)
         panels = [self.add_subplot(grid[place]) for place in range(count)]
         if strip:
             show_empty(self.add_subplot(grid[-1, :]), strip)

@@ -18,9 +18,10 @@ def row_label(chart: Chart, text: str) -> str:
     return "\n".join(wrapped(text, width, points("ytick.labelsize"), 4))
 
 
-def forest_height(labels: Iterable[str], series: int) -> float:
+def forest_height(chart: Chart, labels: Iterable[str], series: int) -> float:
     lines = [label.count("\n") + 1 for label in labels]
-    return len(lines) * (0.07 + max(_LINE_HEIGHT * max(lines), _SERIES_HEIGHT * series))
+    tallest = max(_LINE_HEIGHT * chart.scale * max(lines), _SERIES_HEIGHT * series)
+    return len(lines) * (tallest + 0.08)
 
 
 def forest(

@@ -13,7 +13,7 @@ from lowshot.report.lines import Series
 from lowshot.report.results import Labelled
 from lowshot.report.style import Mark
 
-_PANEL_WIDTH = 2
+_PANEL_WIDTH = 1.3  # with its share of the labels
 
 
 def _runs(results: EvidenceResults) -> Iterator[tuple[Labelled, int, Mark]]:
@@ -43,8 +43,11 @@ def changes(results: EvidenceResults) -> Chart:
         for dataset in datasets
         if scorer == "vqa" or scorer in results.scorers[dataset.key]
     ]
-    across = min(chart.across(_PANEL_WIDTH), max(2, len(datasets)))
-    panels = chart.panels(len(parts), across, forest_height(labels.values(), len(runs)))
+    across = max(2, len(datasets))
+    if chart.across(_PANEL_WIDTH) <= len(datasets):  # each dataset's scorers side by side
+        parts.sort(key=lambda part: datasets.index(part[0]))
+        across = min(2, chart.across(_PANEL_WIDTH))
+    panels = chart.panels(len(parts), across, forest_height(chart, labels.values(), len(runs)))
     for place, (axes, (dataset, scorer)) in enumerate(zip(panels, parts, strict=True)):
         series = [
             Series(

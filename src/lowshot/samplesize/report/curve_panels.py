@@ -58,15 +58,14 @@ def _points(chart: Chart, axes: Axes, file: FitsFile) -> None:
         axes.vlines(at, lows, highs, color=style["color"], linewidth=0.7, zorder=3)
         means = [100 * point["accuracy"] for point in points]
         axes.plot(at, means, **style | _DOT)
-        _record(chart, file, name, at, means, lows, highs)
+        _record(chart, file, name, at, [point["size"] for point in points], means, lows, highs)
 
 
 def _record(
     chart: Chart, file: FitsFile, series: str, *columns: Iterable[float], **about: float
 ) -> None:
-    """`columns` are the percentages, the values, and any lows and highs."""
-    for percent, *numbers in zip(*columns, strict=True):
-        size = round(percent * file["pool_size"] / 100)
+    """`columns` are the percentages, the sizes, the values, and any lows and highs."""
+    for percent, size, *numbers in zip(*columns, strict=True):
         place = {"dataset": file["dataset"], "series": series, "percent": percent, "size": size}
         chart.record(*numbers, **place, **about)
 
@@ -86,8 +85,9 @@ def _curves(chart: Chart, axes: Axes, results: SampleSizeResults, dataset: str) 
             yield key(f"{name}: diverged", mark)
         else:
             forecast, error = 100 * np.array(fit["forecast"], float), 100 * fit["mae"]
-            axes.plot(range(1, 101), forecast, markevery=10, **mark.style)
-            _record(chart, file, name, range(1, 101), forecast, error=error)
+            at = np.arange(1, 101)
+            axes.plot(at, forecast, markevery=10, **mark.style)
+            _record(chart, file, name, at, at * file["pool_size"] / 100, forecast, error=error)
             yield key(f"{name}: {error:.2f}", mark)
 
 
@@ -101,7 +101,7 @@ def _forecaster(chart: Chart, axes: Axes, file: FitsFile) -> list[Artist]:
     band = axes.fill_between(
         percents, low, high, color=mark.colour, alpha=0.15, lw=0, label="its 90% interval"
     )
-    _record(chart, file, FORECASTER, percents, score, low, high, error=error)
+    _record(chart, file, FORECASTER, percents, size / 100, score, low, high, error=error)
     bottom, top = axes.get_ylim()
     axes.set_ylim(min(bottom, low.min() - 1), max(top, high.max() + 1))
     return [key(f"Forecaster: {error:.2f}", mark, linewidth=2.4), band]

@@ -14,7 +14,7 @@ from lowshot.report.look import current_look
 from lowshot.report.sheet import Sheet
 from lowshot.report.style import GREY, Mark
 
-_PANEL_WIDTH = 1.45
+_PANEL_WIDTH = 1.15
 # Without colour, which is for models.
 _CONTROLS = {
     OTHER_IMAGE: Mark(GREY, "x", "--"),

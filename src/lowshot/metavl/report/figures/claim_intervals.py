@@ -37,7 +37,7 @@ def claim_intervals(results: MetaVLResults) -> Chart:
         Series(mark, {name: overall(claims[name], scorer) for name in claims}, {"scorer": scorer})
         for scorer, mark in marks.items()
     ]
-    (axes,) = chart.panels(1, 1, forest_height(labels.values(), len(series)))
+    (axes,) = chart.panels(1, 1, forest_height(chart, labels.values(), len(series)))
     forest(chart, axes, "claim", labels, series)
     for row, claim in enumerate(claims.values()):
         axes.vlines(100 * claim["threshold"], row - 0.4, row + 0.4, color=ink(), linewidth=1.6)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from matplotlib.axes import Axes
 
@@ -14,7 +15,7 @@ from lowshot.report.lines import LEVEL, Series, draw_level, draw_lines
 from lowshot.report.results import NOT_JUDGED, Labelled
 
 _FLOOR, _HUMAN = "best constant answer", "human"
-_PANEL_WIDTH, _PAIRED_WIDTH = 1.55, 1.4
+_PANEL_WIDTH, _PAIRED_WIDTH = 1.55, 1.3
 
 
 def _models(results: MetaVLResults) -> list[Labelled]:
@@ -83,8 +84,9 @@ def figure4(results: MetaVLResults) -> Chart:
     places = chart.panels(len(panels), across, height, strip)
     for axes, (draw, dataset) in zip(places, panels, strict=True):
         draw(chart, axes, results, dataset)
-    for axes in places[-across:]:
-        axes.set_xlabel("Shots" if axes.lines else "")
+    for axes, below in zip_longest(places, places[across:]):
+        if axes.lines and not (below and below.lines):
+            axes.set_xlabel("Shots")
     marks = marks_of(results.presentation.models)
     chart.explain([*(key(m.label, marks[m.key]) for m in _models(results)), key(_FLOOR, LEVEL)])
     measure = "Accuracy (%)"
@@ -92,4 +94,4 @@ def figure4(results: MetaVLResults) -> Chart:
         measure += f", {places[0].get_ylabel().lower()}"
         for axes in places:
             axes.set_ylabel("")
-    return chart.finish(y_label=f"{measure}, with 95% intervals")
+    return chart.finish(y_label=f"{measure}\nwith 95% intervals")

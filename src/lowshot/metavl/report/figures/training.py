@@ -6,7 +6,7 @@ from lowshot.report.chart import Chart
 from lowshot.report.exhibit import report_figure
 from lowshot.report.loss_curves import PLAIN, draw_losses, finish_losses
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 1.45, 0.85
+_PANEL_WIDTH, _PANEL_HEIGHT = 1.3, 0.85
 
 
 @report_figure(

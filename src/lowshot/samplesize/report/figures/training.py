@@ -7,7 +7,7 @@ from lowshot.report.results import label_of
 from lowshot.report.style import BLUE, Mark
 from lowshot.samplesize.report.results import SampleSizeResults
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 1, 0.85
+_PANEL_WIDTH, _PANEL_HEIGHT = 0.88, 0.85
 
 
 @report_figure(
