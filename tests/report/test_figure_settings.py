@@ -78,6 +78,13 @@ def test_a_bad_line_of_a_style_file_is_not_skipped(line):
         planned("style: mine.mplstyle")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_style_file_in_another_encoding_is_refused(encoding):
+    Path("mine.mplstyle").write_text("font.size: 9\n", encoding=encoding)
+    with pytest.raises(LowshotError, match="UTF-8, without a BOM"):
+        planned("style: mine.mplstyle")
+
+
 @pytest.mark.parametrize(
     ("width", "centimetres"),
     [("column", 7.7), ("page", 16), ("12", 12), ("3.5in", 8.89), ("219 pt", 7.697), ("85 mm", 8.5)],

@@ -41,9 +41,11 @@ def _file_problems(place: str, path: Path) -> Iterator[str]:
     logged.setLevel(logging.WARNING)
     log.addHandler(logged)
     try:
-        mpl.rc_params_from_file(path, use_default_template=False)
-    except UnicodeDecodeError:
-        yield f"{place}: {path} is not in UTF-8. Save it so."
+        if path.read_text(encoding="utf-8").startswith("\ufeff"):
+            raise UnicodeError
+        mpl.rc_params_from_file(str(path), use_default_template=False)
+    except UnicodeError:
+        yield f"{place}: Matplotlib cannot read {path}. Save it as UTF-8, without a BOM."
     except (OSError, ValueError) as error:
         yield f"{place}: {path} cannot be read: {error}"
     else:

@@ -66,8 +66,9 @@ def _record(
 ) -> None:
     """`columns` are the percentages, the sizes, the values, and any lows and highs."""
     for percent, size, *numbers in zip(*columns, strict=True):
-        place = {"dataset": file["dataset"], "series": series, "percent": percent, "size": size}
-        chart.record(*numbers, **place, **about)
+        place: Json = {"dataset": file["dataset"], "series": series, "percent": percent}
+        place |= {"size": size, **about}
+        chart.record(**dict(zip(("value", "low", "high"), numbers, strict=False)), **place)
 
 
 def _curves(chart: Chart, axes: Axes, results: SampleSizeResults, dataset: str) -> Iterator[Artist]:

@@ -46,7 +46,7 @@ def _figure(
         axes.set_ylim(0, 100)
         axes.tick_params(labelleft=place % across == 0)
     chart.explain([*keys, key("chance", LEVEL)])
-    return chart.finish("Shots for each class", "Accuracy (%), with 95% intervals")
+    return chart.finish("Shots for each class", "Naming accuracy (%)\nwith 95% intervals")
 
 
 @report_figure(
