@@ -22,6 +22,8 @@ from lowshot.report.exhibit import Exhibit
 from lowshot.report.figure_settings import FiguresConfig, FigureSettings, LookSettings
 from lowshot.report.style import RC
 
+__fingerprinted__ = False  # all that a figure takes from here is in its settings
+
 _STYLES = ["default", *matplotlib.style.available]
 _MARKERS = [each for each in MarkerStyle.markers if isinstance(each, str) and each.strip()]
 
