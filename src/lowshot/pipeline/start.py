@@ -17,7 +17,7 @@ from lowshot.reruns.shelf import Shelf, shelf_of
 from lowshot.reruns.staleness import changed_settings, differences, reasons
 
 _LISTED = 10
-_NO_EFFECT = {"compute", "mirror"}  # on any result
+_NO_EFFECT = {"compute", "figures", "mirror"}  # on any number
 
 
 def _unlike_the_config(

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from lowshot.report.exhibit import report_table
-from lowshot.report.table import Cell, Column, Row, Table
+from lowshot.report.table import Cell, Column, Row, Table, Variables, tally_cell
 from lowshot.report.verdicts import NOT_TESTED_NOTE, verdict_cells, verdict_columns
 from lowshot.samplesize.curves.formats import CurveFit
 from lowshot.samplesize.report.results import SINGLE_FUNCTIONS, SampleSizeResults
@@ -123,7 +123,7 @@ def claims(results: SampleSizeResults) -> Table:
         for key, (_, side) in sides.items():
             outcomes = [c.outcome for name, c in claim.comparisons(side).items() if name in counted]
             cells += verdict_cells(tests_the_paper[key], verdict(outcomes))
-            cells += [Cell(f"{outcomes.count(each)} of {len(outcomes)}") for each in (HOLDS, FAILS)]
+            cells += [tally_cell(outcomes.count(each), len(outcomes)) for each in (HOLDS, FAILS)]
         rows.append(Row(claim.key, (claim.statement,), cells))
     own = [each.label for each in results.presentation.datasets if each.key not in counted]
     apart = (
@@ -148,7 +148,9 @@ def _evidence(comparison: Comparison | None) -> Cell:
     if comparison is None:
         return Cell("")
     errors = (f"{each:.2f}" if math.isfinite(each) else "diverged" for each in comparison[:2])
-    return Cell(f"{' / '.join(errors)}, {comparison.outcome}")
+    favoured, rival = (each if math.isfinite(each) else None for each in comparison[:2])
+    others: Variables = {"rival": "" if rival is None else rival, "outcome": comparison.outcome}
+    return Cell(f"{' / '.join(errors)}, {comparison.outcome}", favoured, variables=others)
 
 
 def _unfinished(title: str, side: SampleSizeResults) -> Iterator[str]:
