@@ -18,19 +18,30 @@ def last_value(pilot: Pilot) -> Predictor:
     return lambda sizes: np.full(len(sizes), pilot.scores[-1])
 
 
-def damped_slope(pilot: Pilot) -> Predictor:
-    """The log error's recent slope, dying away. Its constants were fitted on all the curves."""
-    largest = pilot.sizes[-1]
-    u = pilot.sizes / largest
+def _recent_line(pilot: Pilot) -> tuple[float, float]:
+    """The log error's slope, which is never upwards, and its level at the largest size."""
+    u = pilot.sizes / pilot.sizes[-1]
     log_errors = np.log(np.maximum(1 - pilot.scores, 0.001))
     slope, log_error = np.polyfit(np.log(u), log_errors, 1, w=np.sqrt(u**1.5))
-    rate = min(slope, 0) * (1.094 + 3.648 * np.exp(log_error)) - 0.006
+    return min(slope, 0), log_error
+
+
+def damped_slope(pilot: Pilot) -> Predictor:
+    """The log error's recent slope, dying away. Its constants were fitted on all the curves."""
+    largest, (slope, log_error) = pilot.sizes[-1], _recent_line(pilot)
+    rate = slope * (1.094 + 3.648 * np.exp(log_error)) - 0.006
 
     def predict(sizes: Floats) -> Floats:
         progress = (1 - (sizes / largest) ** -1.092) / 1.092
         return np.asarray(np.clip(1 - np.exp(log_error + rate * progress), 0, 1))
 
     return predict
+
+
+def power_law(pilot: Pilot) -> Predictor:
+    """The log error's recent slope, going on for ever."""
+    slope, log_error = _recent_line(pilot)
+    return lambda sizes: (1 - np.exp(log_error) * (sizes / pilot.sizes[-1]) ** slope).clip(0)
 
 
 def bounded_inverse(pilot: Pilot) -> Predictor:
@@ -59,9 +70,23 @@ def paper_ensemble(pilots: Sequence[Pilot]) -> list[Predictor]:
     return [partial(predict, fitted.parameters.astype(float)) for fitted in fits]
 
 
+def fit_formula(formula: Callable[[Pilot], Predictor], pilot: Pilot) -> Predictor:
+    """The formulas are for error rates, so a loss is fitted as a share of the pilot's largest."""
+    if not pilot.is_loss:
+        return formula(pilot)
+    losses = 1 / pilot.scores - 1
+    predict = formula(Pilot(pilot.sizes, 1 - losses / losses.max()))
+    return lambda sizes: 1 / (1 + (1 - predict(sizes)) * losses.max())
+
+
+FORMULAS = {
+    "last value": last_value,
+    "power law": power_law,
+    "bounded INVERSE": bounded_inverse,
+    "damped slope": damped_slope,
+}
+
 BASELINES: dict[str, Callable[[Sequence[Pilot]], Iterable[Predictor]]] = {
     "the paper's ENSEMBLE": paper_ensemble,
-    "last value": partial(map, last_value),
-    "bounded INVERSE": partial(map, bounded_inverse),
-    "damped slope": partial(map, damped_slope),
+    **{name: partial(map, partial(fit_formula, formula)) for name, formula in FORMULAS.items()},
 }

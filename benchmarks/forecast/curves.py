@@ -7,7 +7,7 @@ import pandas as pd
 
 from lowshot.forecaster.pilot import Floats, Pilot
 
-# Shares of a curve's largest size, as in Chang et al. (2023).
+# Shares of a curve's largest size, as in Chang et al. (2023). A loss is scored at that size alone.
 PILOT_UP_TO, SCORED_FROM = 0.1, 0.55
 
 
@@ -17,6 +17,11 @@ class Curve:
     source: str
     sizes: Floats
     scores: Floats  # the mean over seeds
+    is_loss: bool = False  # as in a Pilot
+
+    @property
+    def key(self) -> str:
+        return f"{self.source}/{self.name}"
 
     @property
     def family(self) -> str:
@@ -24,7 +29,7 @@ class Curve:
 
     def up_to(self, share: float) -> Pilot | None:
         kept = self.sizes <= share * self.sizes[-1]
-        return Pilot(self.sizes[kept], self.scores[kept]) if kept.sum() > 1 else None
+        return Pilot(self.sizes[kept], self.scores[kept], self.is_loss) if kept.sum() > 1 else None
 
     @property
     def pilot(self) -> Pilot:
@@ -34,7 +39,7 @@ class Curve:
 
     @property
     def scored(self) -> tuple[Floats, Floats]:
-        kept = self.sizes >= SCORED_FROM * self.sizes[-1]
+        kept = self.sizes >= (1 if self.is_loss else SCORED_FROM) * self.sizes[-1]
         return self.sizes[kept], self.scores[kept]
 
 
@@ -45,6 +50,20 @@ def read_curves(path: Path) -> list[Curve]:
         Curve(name, source, rows["size"].to_numpy(float), rows["score"].to_numpy(float))
         for (source, name), rows in means.groupby(["source", "curve"])
     ]
+
+
+def read_neural(path: Path) -> list[Curve]:
+    """From a table with the columns source, task, model, lower_is_better, size and score.
+
+    A score that is better if lower is a loss. A task's family is its name without `_zeroshot`.
+    """
+    table, curves = pd.read_csv(path).sort_values("size"), []
+    for key, rows in table.groupby(["source", "task", "model", "lower_is_better"]):
+        source, task, model, is_loss = key
+        name = f"{task.removesuffix('_zeroshot')}/{task}/{model}"
+        sizes, values = rows["size"].to_numpy(float), rows["score"].to_numpy(float)
+        curves.append(Curve(name, source, sizes, 1 / (1 + values) if is_loss else values, is_loss))
+    return curves
 
 
 def read_folds(path: Path) -> dict[str, int]:

@@ -1,4 +1,7 @@
-"""How forecasts are scored. Each curve counts once, and errors are in points of 0.01."""
+"""How forecasts are scored. Each curve counts once.
+
+Errors and widths are in points of 0.01: of the score, or of a loss's logarithm.
+"""
 
 from collections.abc import Sequence
 
@@ -8,6 +11,8 @@ import pandas as pd
 from benchmarks.forecast.baselines import Predictor
 from benchmarks.forecast.curves import Curve
 from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.features import to_logits
+from lowshot.forecaster.pilot import Floats
 
 _LEAST_GAIN = 0.02
 _SEARCHED = 2 ** np.arange(0, 20, 0.01)
@@ -26,13 +31,19 @@ def size_task(curve: Curve) -> tuple[float, float] | None:
     return float(target), float(curve.sizes[np.argmax(curve.scores >= target)])
 
 
+def _apart(curve: Curve, first: Floats, second: Floats) -> float:
+    if curve.is_loss:
+        first, second = to_logits(first, is_loss=True), to_logits(second, is_loss=True)
+    return 100 * float(np.abs(first - second).mean())
+
+
 def _near(size: float | None, truth: float) -> float:
     return 100.0 * (size is not None and truth / 2 <= size <= truth * 2)
 
 
 def score_baseline(curve: Curve, predict: Predictor) -> dict[str, float]:
     sizes, scores = curve.scored
-    found = {"error": 100 * float(np.abs(predict(sizes) - scores).mean())}
+    found = {"error": _apart(curve, predict(sizes), scores)}
     if task := size_task(curve):
         searched = curve.pilot.sizes[-1] * _SEARCHED
         found["size"] = _near(next(iter(searched[predict(searched) >= task[0]]), None), task[1])
@@ -43,9 +54,9 @@ def score_interval(curve: Curve, fitted: Forecast) -> dict[str, float]:
     sizes, scores = curve.scored
     at = fitted.columns(sizes)
     return {
-        "error": 100 * float(np.abs(at["score"] - scores).mean()),
+        "error": _apart(curve, at["score"], scores),
         "coverage": 100 * float(np.mean((at["low"] <= scores) & (scores <= at["high"]))),
-        "width": 100 * float(np.mean(at["high"] - at["low"])),
+        "width": _apart(curve, at["high"], at["low"]),
     }
 
 

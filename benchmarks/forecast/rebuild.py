@@ -5,11 +5,11 @@ import hashlib
 import json
 from pathlib import Path
 
-from benchmarks.forecast.curves import read_curves
+from benchmarks.forecast.curves import read_curves, read_neural
 from benchmarks.forecast.examples import make_examples
 from benchmarks.forecast.training import train_model
-from lowshot.core.files import FORMAT, Json, write_text
-from lowshot.forecaster.model import LEARNT, Model
+from lowshot.core.files import Json, write_text
+from lowshot.forecaster.model import FORMAT, LEARNT, Model
 
 CREDIT = [
     "LCDB 1.1: Cheng Yan, Felix Mohr and Tom Viering, 2025. CC BY 4.0. "
@@ -21,6 +21,11 @@ CREDIT = [
     "github.com/tufts-ml/extrapolating-classifier-accuracy-to-larger-datasets",
     "Ernie Chang, Muhammad Hassan Rashid, Pin-Jie Lin, Changsheng Zhao, Vera Demberg, Yangyang Shi "
     "and Vikas Chandra, 2023. No licence stated. github.com/pjlintw/sample-size",
+]
+NEURAL_CREDIT = [
+    "Haowei Lin, Baizhou Huang, Haotian Ye and colleagues, 2024. Apache-2.0. "
+    "github.com/linhaowei1/Fine-tuning-Scaling-Law",
+    "Samir Yitzhak Gadre and colleagues, 2024. MIT. github.com/mlfoundations/scaling",
 ]
 
 
@@ -42,16 +47,19 @@ def write_model(path: Path, model: Model, about: Json) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("curves", type=Path, help="a table of source, curve, size and score")
+    parser.add_argument("--neural", type=Path, help="neural models' curves, to learn from too")
     parser.add_argument("--output", type=Path, default=LEARNT)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    curves = read_curves(arguments.curves)
+    neural = read_neural(arguments.neural) if arguments.neural else []
+    curves = read_curves(arguments.curves) + neural
+    files = filter(None, [arguments.curves, arguments.neural])
     model = train_model(curves, make_examples(curves, arguments.seed), arguments.seed)
     about = {
         "made_by": f"python -m benchmarks.forecast.rebuild --seed {arguments.seed}",
         "curves": len(curves),
-        "curves_sha256": hashlib.sha256(arguments.curves.read_bytes()).hexdigest(),
-        "curves_measured_by": CREDIT,
+        "curves_sha256": [hashlib.sha256(file.read_bytes()).hexdigest() for file in files],
+        "curves_measured_by": CREDIT + (NEURAL_CREDIT if neural else []),
     }
     write_model(arguments.output, model, about)
 

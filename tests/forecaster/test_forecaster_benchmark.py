@@ -1,15 +1,26 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from benchmarks.forecast.baselines import BASELINES
-from benchmarks.forecast.curves import Curve, read_curves
+from benchmarks.forecast.baselines import BASELINES, fit_formula, power_law
+from benchmarks.forecast.curves import Curve, read_curves, read_neural
+from benchmarks.forecast.evaluate import with_tasks
 from benchmarks.forecast.examples import make_examples
+from benchmarks.forecast.m4 import score_m4
 from benchmarks.forecast.measures import paired_gain, score_baseline, score_interval
 from benchmarks.forecast.rebuild import write_model
 from benchmarks.forecast.training import train_model
+from lowshot.core.errors import LowshotError
+from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.fan import HIGH, LOW, MEDIAN
 from lowshot.forecaster.model import read_model
-from lowshot.samplesize.forecast import Forecast
+from lowshot.forecaster.pilot import Pilot
+
+SIZES = 100.0 * 2 ** np.arange(6)
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +55,84 @@ def test_the_shipped_weights_fit_the_code(curves):
     assert 88 < found["coverage"] < 95
 
 
+def test_the_shipped_weights_fit_neural_curves(shared):
+    neural = read_neural(shared / "cases" / "curves" / "neural.csv.gz")
+    found = pd.DataFrame(score_interval(c, Forecast(c.pilot)) for c in neural)
+    means = found.groupby(np.array([curve.source for curve in neural])).mean()
+    assert means["error"]["lin-finetune"] < 7
+    assert means["error"]["gadre-lm"] < 5
+    assert means["coverage"].min() > 88
+    folds = with_tasks({str(fold): fold for fold in range(5)}, neural)
+    assert folds["flan"] != folds["wmt19"]
+    assert "hellaswag_zeroshot" not in folds
+
+
+def forecast_losses(sizes, losses, unit=1):
+    return unit * (1 / read_model()(Pilot(sizes, 1 / (1 + losses / unit), is_loss=True)) - 1)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 0.3, 1e4])
+def test_the_unit_of_a_loss_makes_no_difference(unit):
+    losses = np.array([3.1, 2.7, 2.7, 2.2, 2.05, 1.8])
+    assert forecast_losses(SIZES, losses, unit) == pytest.approx(forecast_losses(SIZES, losses))
+
+
+@pytest.mark.parametrize("smallest", [100, 1e9])
+@pytest.mark.parametrize(("floor", "power"), [(0, 0.1), (0, 0.3), (1, 0.3), (0.5, 0.5)])
+def test_a_loss_on_a_power_law_is_followed(smallest, floor, power):
+    steps = 2.0 ** np.arange(8)
+    found = forecast_losses(smallest * steps, floor + 2 * steps**-power)[:, 24]  # 8 times the size
+    truth = floor + 2 * (8 * steps[-1]) ** -power
+    assert found[MEDIAN] == pytest.approx(truth, rel=0.12)
+    assert found[HIGH] < truth < found[LOW]
+
+
+@given(st.lists(st.floats(0, 1) | st.sampled_from([0.0, 1.0]), min_size=2, max_size=6))
+def test_any_losses_give_ordered_quantiles_that_never_fall(scores):
+    found = read_model()(Pilot(SIZES[: len(scores)], np.array(scores), is_loss=True))
+    assert ((found >= 0) & (found <= 1 + 1e-12)).all()
+    assert min(np.diff(found, axis=0).min(), np.diff(found, axis=1).min()) >= -1e-12
+
+
+def test_a_loss_is_scored_by_its_logarithm_at_the_last_size():
+    sizes = 2.0 ** np.arange(11)
+    curve = Curve("f/d/m", "made", sizes, 1 / (1 + 7 * sizes**-0.25), is_loss=True)
+    stale, exact = BASELINES["last value"]([curve.pilot]), fit_formula(power_law, curve.pilot)
+    assert score_baseline(curve, next(stale))["error"] == pytest.approx(100 * np.log(2))
+    assert score_baseline(curve, exact)["error"] == pytest.approx(0, abs=1e-9)
+
+
+def test_the_m4_benchmark_is_scored_by_its_own_rules(tmp_path):
+    rows = [(1, 0.8, 1), (2, 0.5, 1), (2, 0.3, 1), (4, 0.2, 0), (4, 0.4, 0)]
+    table = pd.DataFrame(rows, columns=["size", "loss", "pilot"]).assign(task="t", model="m")
+    pd.concat([table.assign(domain="IC"), table.assign(domain="LM")]).to_csv(tmp_path / "m4.csv")
+    found = score_m4(tmp_path / "m4.csv", read_model())
+    assert found["last value"].tolist() == pytest.approx([np.log(2) / np.sqrt(2)] * 2)
+
+
+def test_weights_of_format_1_forecast_as_they_did(tmp_path):
+    layers = [np.sin(np.arange(30 * 4)).reshape(30, 4), np.cos(np.arange(5 * 66)).reshape(5, 66)]
+    file = {"format": 1, "centre": [0.5] * 29, "spread": [3] * 29, "rows": [*range(1, 10)]}
+    file["networks"] = [[layer.tolist() for layer in layers]]
+    (tmp_path / "learnt.json").write_text(json.dumps(file))
+    pilot = Pilot(SIZES, np.array([0.6, 0.68, 0.67, 0.79, 0.82, 0.84]))
+    found = read_model(tmp_path / "learnt.json")(pilot)[[LOW, MEDIAN, HIGH], 24]
+    assert found == pytest.approx([0.876444812, 0.8834893347, 0.8862761088], abs=1e-9)  # by 6ea6f14
+
+
+@pytest.mark.parametrize(("text", "words"), [('{"format": 3}', "has format 3"), ("{", "damaged")])
+def test_unreadable_weights_are_named(tmp_path, text, words):
+    (tmp_path / "learnt.json").write_text(text)
+    with pytest.raises(LowshotError, match=f"learnt.json.*{words}"):
+        read_model(tmp_path / "learnt.json")
+
+
 def test_training_learns_from_its_own_families_alone_and_survives_saving(tmp_path):
     curves = power_laws(50)
     seen, unseen = curves[:40], curves[40:]
-    examples = make_examples(curves, seed=0, count=10)
+    examples = make_examples(curves, seed=0, count=10, generated=50)
     # Any use of the unseen families would turn the weights into NaN.
-    held_out = np.isin(examples.families, [curve.family for curve in unseen])
+    held_out = np.isin(examples.curves, [curve.key for curve in unseen])
     examples.features[held_out] = examples.outcomes[held_out] = np.nan
     write_model(tmp_path / "model.json", train_model(seen, examples, seed=0, steps=80), {})
     model = read_model(tmp_path / "model.json")

@@ -1,22 +1,25 @@
-"""The quantiles beyond a pilot, from small networks that learnt from measured curves.
+"""The quantiles beyond a pilot, from small networks that learnt from whole curves.
 
 For each quantile a network gives a start and, at a few horizons, a slope that is never negative.
 So each quantile is the integral of a slope, in logits, and cannot fall or leave [0, 1].
 """
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from lowshot.core.files import read_json
+from lowshot.core.errors import LowshotError
 from lowshot.forecaster.fan import AHEAD
 from lowshot.forecaster.features import describe, to_scores
 from lowshot.forecaster.pilot import Floats, Pilot
 
 # `python -m benchmarks.forecast.rebuild` writes it.
 LEARNT = Path(__file__).with_name("learnt.json")
+# Format 1 differs only in knowing the first 29 features.
+FORMAT = 2
 
 # Wider than the fan's levels, so that calibration can move those outwards.
 RAW_LEVELS = np.array([0.001, 0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.999])
@@ -59,22 +62,34 @@ class Model:
     # For each of the fan's levels, the fractional row of RAW_LEVELS that had it on unseen curves.
     rows: Floats
 
-    def raw_quantiles(self, pilot: Pilot) -> Floats:
+    def raw_logits(self, pilot: Pilot) -> Floats:
         """(RAW_LEVELS, AHEAD)"""
         level, features = describe(pilot)
-        inputs = ((features - self.centre) / self.spread).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
+        known = features[: len(self.centre)]
+        inputs = ((known - self.centre) / self.spread).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
         rises = np.mean([_logit_rises(network, inputs) for network in self.networks], axis=0)
-        return np.sort(to_scores(level + rises), axis=0)
+        return np.sort(level + rises, axis=0)
 
     def __call__(self, pilot: Pilot) -> Floats:
         """(LEVELS, AHEAD). Each is a mix of two raw quantiles, so it cannot fall either."""
         mix = np.maximum(0, 1 - np.abs(self.rows[:, None] - np.arange(len(RAW_LEVELS))))
-        return np.asarray(mix @ self.raw_quantiles(pilot))
+        logits = self.raw_logits(pilot)
+        # A mix of a loss's scores would depend on its unit.
+        return to_scores(mix @ logits, is_loss=True) if pilot.is_loss else mix @ to_scores(logits)
 
 
 @cache
 def read_model(path: Path = LEARNT) -> Model:
-    file = read_json(path)
+    cure = "Install lowshot again, or make the file with `python -m benchmarks.forecast.rebuild`."
+    try:
+        file = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise LowshotError(f"{path} is damaged ({error}). {cure}") from error
+    if file.get("format") not in (1, FORMAT):
+        raise LowshotError(
+            f"{path} has format {file.get('format')}, and this version of lowshot reads formats 1 "
+            f"and {FORMAT}. {cure}"
+        )
     networks = [[np.array(layer) for layer in network] for network in file["networks"]]
     return Model(
         np.array(file["centre"]), np.array(file["spread"]), networks, np.array(file["rows"])
