@@ -92,8 +92,9 @@ def test_the_best_model_depends_on_the_budget(metric, turn):
         return decided(*curves, price=1, budget=budget)
 
     assert rivals(20).recommendation[0].startswith("Use early.")
+    assert rivals(400).recommendation[0].startswith("Use early for now, and measure late again")
     assert rivals(9_000).recommendation[0].startswith("Plan on late, though early is ahead")
-    assert "late should overtake early at about" in as_text(rivals(9_000))
+    assert "late may overtake early at about" in as_text(rivals(9_000))
 
 
 def test_rivals_share_their_axes_and_the_needed_size_is_marked():

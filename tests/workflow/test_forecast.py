@@ -40,7 +40,7 @@ def test_it_prints_the_answer_and_nothing_of_the_papers(labels):
         *("fetch_model", "prepare_labels", "embed_texts", "train_linear", "write_forecast"),
         "forecast",
     }
-    assert labels.output.count("\n") < 50
+    assert "resources:" not in labels.output
     assert "Recommendation: " in labels.output
     assert "Recommendation: " in labels.snakemake("forecast")  # with nothing to do
     assert "to download" not in labels.output
@@ -62,6 +62,7 @@ def test_it_forecasts_beyond_all_the_labels(labels):
 def test_the_command_gives_the_targets_answer(labels, tiny, tmp_path):
     labels.environment = {"XDG_CACHE_HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path)}
     options = ["--model", str(tiny / "embedder"), "--target", "0.9", "--json"]
+    options += ["--text-column", "subject", "--text-column", "body"]
     output = labels.lowshot("forecast", "tickets.csv", *options)
     labels.environment = {}
     (found,) = json.loads(output[output.index("[\n") :])

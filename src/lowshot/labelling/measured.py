@@ -42,6 +42,14 @@ def effective_rows(metric: str, counts: ArrayLike) -> float:
     return float(len(counts) ** 2 / np.sum(1 / counts) if metric == "macro_f1" else counts.sum())
 
 
+def neediest(metric: str, f1: ArrayLike, counts: ArrayLike) -> list[int]:
+    """A class's errors fall as a power of its labels. So one more label gains in proportion to
+    its errors over its labels, times its weight in the metric."""
+    need = (1 - np.asarray(f1)) / (np.maximum(counts, 1) if metric == "macro_f1" else 1)
+    named = min(_CLASSES_NAMED, len(need) // 2)
+    return [int(at) for at in np.argsort(-need, kind="stable")[:named] if need[at] > 0]
+
+
 class Measured:
     def __init__(self, summary: Json, scores: Sequence[Path]) -> None:
         """`summary` is from `prepare_labels`, and `scores` are from a classifier's stage."""
@@ -64,8 +72,6 @@ class Measured:
         return float(np.average([run[metric] for run in runs], weights=weights))
 
     def lacking(self, metric: str) -> list[Json]:
-        """Errors fall as a power of a class's labels, so one more label gains in proportion to
-        the class's errors over its labels, times the class's weight in the metric."""
         by_fold = defaultdict(list)
         for run in self.runs:
             if run["size"] == self.runs[-1]["size"] and "by_class" in run:
@@ -75,12 +81,9 @@ class Measured:
             return []
         correct, tested, predicted = np.sum([np.mean(each, 0) for each in by_fold.values()], 0)
         f1 = 2 * correct / np.maximum(tested + predicted, 1e-9)
-        need = (1 - f1) / (self.counts if metric == "macro_f1" else 1)
-        named = min(_CLASSES_NAMED, len(need) // 2)
         return [
             {"label": self.summary["classes"][at]["label"], "labels": self.counts[at], "f1": f1[at]}
-            for at in np.argsort(-need, kind="stable")[:named]
-            if need[at] > 0
+            for at in neediest(metric, f1, self.counts)
         ]
 
     def curve(self, metric: str, name: str) -> Curve:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lowshot.core.files import Json
+from lowshot.core.metrics import ACCURACY
 from lowshot.forecaster.answers import Forecast
 from lowshot.forecaster.fan import HIGH, LOW, luck
 from lowshot.forecaster.pilot import MAX_SIZE
@@ -75,7 +76,7 @@ class Answer:
         title = self.scale.metric.title
         return (
             f"{title[0].upper()}{title[1:]} is {self.interval(self.now)} with the {self.now:,} "
-            f"{self.scale.counted} in hand."
+            f"{self.scale.counted} in hand{f', for {self.name}' if self.name else ''}."
         )
 
     def on_gain(self) -> str:
@@ -105,11 +106,11 @@ class Answer:
             return
         yield f"The next point{point} costs about {asked.roughly(cost)}."
         if spending.limit and spending.stop:
-            limit = "you would pay" if asked.worth else "of the whole budget"
+            limit = "you would pay" if asked.worth else "the whole budget"
             start = f"From about {count(spending.stop)} {counted}"
             yield (
                 f"{start if spending.stop > self.now else 'Already'}, a further point costs more "
-                f"than the {asked.money(spending.limit)} {limit}."
+                f"than {limit} ({asked.money(spending.limit)})."
             )
 
     def _margin(self, rows: float) -> float:
@@ -154,7 +155,9 @@ class Answer:
                 if listed[1:]
                 else "class that lacks labels most is"
             )
-            yield f"The {lead} {', '.join(listed)}."
+            # More of some classes shifts the classifier's odds, which costs accuracy elsewhere.
+            still = " For accuracy, still label at random." * (self.scale.metric == ACCURACY)
+            yield f"The {lead} {', '.join(listed)}.{still}"
 
     def on_record(self) -> Iterator[str]:
         """How the forecaster has done on this curve."""

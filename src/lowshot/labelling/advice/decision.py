@@ -32,7 +32,7 @@ def _more(answer: Answer, size: int, exact: bool = False) -> str:
     if asked.price is None:
         return said
     cost = added * asked.price
-    return f"{said}, for {asked.money(round(cost, 6)) if exact else asked.roughly(cost)}"
+    return f"{said}, at a cost of {asked.money(round(cost, 6)) if exact else asked.roughly(cost)}"
 
 
 def _one_round(answer: Answer) -> str:
@@ -60,7 +60,8 @@ def _towards_target(answer: Answer, target: Target) -> Iterator[str]:
         yield f"Do not commit to {goal} yet: an even chance takes {_more(answer, size)}."
         yield _one_round(answer)
     else:
-        yield f"Get {_more(answer, size)}, for an even chance of {goal}."
+        yield f"Get {_more(answer, size)}."
+        yield f"That gives an even chance of {goal}."
         if needed.high and needed.high <= (bought or needed.high):
             yield f"To be 95% sure, plan for {_more(answer, needed.high)}."
         elif bought:
@@ -138,17 +139,24 @@ class Decision:
             for answer, now, later in zip(self.answers, *chances, strict=True)
         }
 
-    @cached_property
-    def choice(self) -> Answer:
-        """The model that meets the target soonest, if the budget allows one to."""
+    def _favourite(self) -> tuple[Answer, int]:
+        """The model that meets the target soonest, if the budget allows one to, and that size."""
         sizes = {each: each.target and each.target.needed.size for each in self.answers}
         able = {a: max(n, self.now) for a, n in sizes.items() if n and n <= (a.bought or n)}
         if not able:
-            return self.later_leader
+            return self.later_leader, self.later
         soonest = min(able.values())
         first = [each for each in able if able[each] == soonest]
         sure = [each for each in first if each.target and each.target.status == "reached"]
-        return self._best_at(soonest, sure or first)
+        return self._best_at(soonest, sure or first), soonest
+
+    @cached_property
+    def choice(self) -> Answer:
+        """Today's leader yields only to a clear favourite, as half of all forecast crossings do
+        not come true."""
+        favourite, size = self._favourite()
+        is_clear = size == self.now or self._ahead(favourite, size) >= _CLEAR
+        return favourite if is_clear else self.leader
 
     def _ahead(self, answer: Answer, size: int) -> float:
         """Its chance of being ahead of the leader."""
@@ -178,14 +186,20 @@ class Decision:
             if (met := standings[other].crossing) is None:
                 event = f"is not forecast to cross {leader.name}"
             else:
-                verb = "should overtake" if met > self.now else "fell behind"
+                verb = "may overtake" if met > self.now else "fell behind"
                 event = f"{verb} {leader.name} at about {count(met)} {counted}"
             ahead = likelihood(self._ahead(other, self.later))
             yield f"{other.name} {event}. It is {ahead} likely to be ahead at {self.later:,}."
 
     def _on_choice(self) -> str:
         if self.choice is self.leader:
-            return f"Use {self.choice.name}."
+            favourite = self._favourite()[0]
+            later = (
+                ""
+                if favourite is self.leader
+                else f" for now, and measure {favourite.name} again later"
+            )
+            return f"Use {self.choice.name}{later}."
         return f"Plan on {self.choice.name}, though {self.leader.name} is ahead for now."
 
     @cached_property

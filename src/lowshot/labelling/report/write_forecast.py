@@ -56,7 +56,7 @@ def write_forecast(job: Job) -> None:
         "curve": answer.drawn(sizes[-1], 50),
     }
     write_json(job.outputs["json"], about | decision.as_json(answer) | facts)
-    write_text(job.outputs["txt"], f"{as_text(decision)}\n")
+    write_text(job.outputs["txt"], "\n".join([*notes, "", as_text(decision), ""]))
     write_text(job.outputs["html"], as_page(label, [decision], [run_note, *notes]))
     table = outlook_table(label, decision, notes, run_note)
     for kind, render in FORMATS.items():
