@@ -92,7 +92,8 @@ def test_the_best_model_depends_on_the_budget(metric, turn):
         return decided(*curves, price=1, budget=budget)
 
     assert rivals(20).recommendation[0].startswith("Use early.")
-    assert rivals(400).recommendation[0].startswith("Use early for now, and measure late again")
+    crossing = max(each.crossing or 0 for each in rivals(20).standings.values())
+    assert rivals(crossing - 390).recommendation[0].startswith("Use early for now, and keep")
     assert rivals(9_000).recommendation[0].startswith("Plan on late, though early is ahead")
     assert "late may overtake early at about" in as_text(rivals(9_000))
 

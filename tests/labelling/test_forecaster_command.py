@@ -130,8 +130,30 @@ def test_only_curves_of_one_task_are_compared(run):
     assert alone["comparison"] is None
 
 
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (
+            table("size,acc1,acc5", "{n},{y},0.9"),
+            ["--score-column", "acc1", "--score-column", "acc5"],
+        ),
+        (table("size,metric,value", "{n},accuracy,{y}\n{n},balanced_accuracy,0.5"), []),
+        (table("curve,size,score", "spam,{n},{y}\nnews,{n}00,{y}"), []),
+    ],
+)
+def test_other_measures_and_other_data_are_no_rivals(run, content, options):
+    first, second = json.loads(run(content, "--json", *options))
+    assert first["comparison"] is second["comparison"] is None
+    assert first["now"]["size"] == 10_000
+
+
+def test_a_percentage_is_a_target_for_a_table_in_percent(run):
+    (found,) = json.loads(run("size,wer\n10,130\n20,80\n40,50", "--target", "25%", "--json"))
+    assert found["target"]["score"] == 25
+
+
 def test_a_column_gives_the_test_sets_size(run):
-    (found,) = json.loads(run(table("size,n_test,acc", "{n},200,{y}"), "--json"))
+    (found,) = json.loads(run(table("size,n_val,n_test,test_acc", "{n},80,200,{y}"), "--json"))
     expected = forecast(SIZES, SCORES, test_size=200).at(20_000)
     assert found["forecasts"][0]["low"] == expected["low"][0]
 
@@ -212,6 +234,8 @@ def test_a_curves_name_stays_text(run, tmp_path):
         (table(), ["--price", "$1", "--budget", "5 €"], "one currency"),
         (table(), ["--price", "1", "--budget", "5.000"], "'5.000' is ambiguous"),
         ("size,error\n10,38\n20,31", ["--target", "0.1"], "Write 10% or 0.1%"),
+        ("size,error\n10,1.9\n20,1.1", ["--target", "0.9%"], "may or may not be in percent"),
+        ("size,rmse\n10,3\n20,2", ["--metric", "mse"], "holds RMSE by its header"),
         ("size,ppl\n10,38\n20,31", ["--target", "0.5"], "'0.5' is not from 1"),
         (table("curve,size,score", "a,{n},{y}") + "b,5,0.5\n", [], "line 7.*'b' is too short"),
         (table("curve,size,score", "a,{n},{y}") + ",5,0.5\n", [], "line 7.*names no curve"),

@@ -152,6 +152,12 @@ def test_every_text_is_tested_once_and_never_beside_its_near_duplicate(tmp_path)
     assert len(data.folds(Folds(count=5, max_tested=5, max_rows=40))) == 2
 
 
+def test_a_fold_is_no_larger_than_a_capped_test_split():
+    data = LabelledTexts(["a"] * 900, ["b"] * 50, np.arange(900) % 2, np.arange(50) % 2, 2)
+    _, second = data.folds(Folds(count=5, max_tested=5, max_rows=100))
+    assert 895 < len(second.pool_texts) <= 900
+
+
 @pytest.fixture
 def jobs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

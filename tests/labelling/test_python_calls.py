@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits, make_regression
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score, learning_curve
+from sklearn.model_selection import RepeatedKFold, StratifiedKFold, cross_val_score, learning_curve
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -53,6 +53,25 @@ def test_a_pilot_of_a_few_rows_foresees_the_score_with_all():
     assert (fitted.in_hand, fitted.test_rows) == (300, 300)
     own = cross_val_score(KNeighborsClassifier(3), X[rows], Y[rows], cv=folds).mean()
     assert fitted.pilot.scores[-1] == pytest.approx(own, abs=0.01)
+
+
+def test_rows_that_are_tested_again_bring_no_more_certainty():
+    data = make_regression(100, 3, noise=5, random_state=0)
+    repeated = RepeatedKFold(n_repeats=6, random_state=0)
+    assert lowshot.pilot(LinearRegression(), *data, cv=repeated, sizes=[40, 80]).test_rows <= 200
+
+
+def test_the_f1_of_two_named_classes_is_the_rarer_ones():
+    named, numbered = (
+        lowshot.pilot(MultinomialNB(), X[:200], labels, metric="f1", sizes=[40, 160])
+        for labels in (np.where(Y[:200] == 8, "spam", "ham"), (Y[:200] == 8).astype(int))
+    )
+    assert named.score(500) == numbered.score(500)
+
+
+def test_a_share_is_no_target_for_percentages():
+    with pytest.raises(ValueError, match="give the target as 90"):
+        lowshot.forecast([10, 20, 40], [60, 70, 75], metric="accuracy").size_for(0.9)
 
 
 def test_a_regression_is_forecast_down_to_its_noise():

@@ -20,7 +20,7 @@ from lowshot.data.tables.scores import read_in_units_of
 from lowshot.data.tables.text_roles import FirstRows, NoHeader
 from lowshot.forecaster.answers import Forecast
 from lowshot.labelling.advice.answer import Curve
-from lowshot.labelling.advice.history import compare_and_keep, marks_of
+from lowshot.labelling.advice.history import History, marks_of
 
 _MOST_KEPT = 50  # curves of one table whose forecasts go into the history
 _AS_OPTIONS = {
@@ -62,12 +62,15 @@ def _as_options(text: str) -> str:
     return text
 
 
-def _remember(curve: Curve, model: object, marks: Collection[str]) -> None:
-    folder = user_state_path("lowshot") / "forecasts"
+def _remember(history: History, curve: Curve, model: object, marks: Collection[str]) -> None:
     try:
-        compare_and_keep(folder, curve, model, marks)
+        history.compare_and_keep(curve, model, marks)
     except OSError as error:
-        say(f"This forecast is not kept for later comparison: {folder}: {error.strerror}.")
+        say(f"This forecast is not kept for later comparison: {error}.")
+
+
+def _history() -> History:
+    return History(user_state_path("lowshot") / "forecasts")
 
 
 def has_texts(file: Path) -> bool:
@@ -81,7 +84,7 @@ def has_texts(file: Path) -> bool:
 
 def from_scores(file: Path, named: Named, chance: str | None, test_size: int | None) -> Found:
     tables, reading = curves_in(read_score_table(file, named))
-    curves, diverged = [], []
+    curves, diverged, history = [], [], _history()
     for name, sizes, scores, lines, metric, task, tested, counted in tables:
         guessing = read_in_units_of("--chance", chance, metric, scores[0]) if chance else None
         fitted = Forecast.of_runs(
@@ -97,7 +100,7 @@ def from_scores(file: Path, named: Named, chance: str | None, test_size: int | N
         kept = np.delete([sizes, scores], [*fitted.diverged], axis=1).tolist()
         curves.append(Curve(fitted, kept[0], kept[1], name, task))
         if len(tables) <= _MOST_KEPT:
-            _remember(curves[-1], "scores", marks_of(zip(sizes, scores, strict=True)))
+            _remember(history, curves[-1], "scores", marks_of(zip(sizes, scores, strict=True)))
     for line in sorted(diverged):
         reading.leave_out("of a run that diverged", line)
     read = reading.as_json()
@@ -152,7 +155,7 @@ def from_texts(file: Path, options: TextOptions, metric: str) -> Found:
         ]
         if "encoder" in untried:
             curve = replace(curve, stronger=f"a stronger model (--model {untried[0]})")
-        _remember(curve, [runner.classifier, runner.model], texts.marks)
+        _remember(_history(), curve, [runner.classifier, runner.model], texts.marks)
         curves.append(curve)
     notes = [*map(_as_options, measured[0].notes(metric))]
     notes += [f"The model {runner.name} is {runner.description}." for runner in runners]

@@ -53,8 +53,8 @@ class Metric:
         return replace(found, best=100 * self.best, worst=100 * self.worst)
 
 
-def _share(name: str, title: str = "") -> Metric:
-    return Metric(name, title or name, style="share", counts_rows=True)
+def _share(name: str, title: str = "", counts_rows: bool = True) -> Metric:
+    return Metric(name, title or name, style="share", counts_rows=counts_rows)
 
 
 def _loss(name: str, title: str = "") -> Metric:
@@ -67,7 +67,10 @@ PERPLEXITY = Metric("perplexity", "perplexity", 1, inf)
 # The first that matches counts, so `top1_error` is an error and `mean_squared_error` is not.
 _NAMED = {
     "nll|neg(ative)? log likelihood": _loss("loss"),
-    r"neg \w.*|log likelihood": Metric("neg_loss", "negated loss", 0, -inf),
+    "r2|d2|explained variance": Metric("r2", "R²", 1, -inf),
+    r"neg .*(loss|error|deviance|brier)|log likelihood": Metric(
+        "neg_loss", "negated loss", 0, -inf
+    ),
     "perplexity|ppl": PERPLEXITY,
     "wer|word error": Metric("wer", "WER", 0, 1),
     "cer|char(acter)? error": Metric("cer", "CER", 0, 1),
@@ -83,18 +86,17 @@ _NAMED = {
     r"chrf\d?": Metric("chrf", "chrF"),
     r"rouge(\d|l|lsum)?": Metric("rouge", "ROUGE"),
     "meteor": Metric("meteor", "METEOR"),
-    "r2|explained variance": Metric("r2", "R²", 1, -inf),
     "mcc|matthews": Metric("mcc", "MCC", 1, -1),
     "kappa": Metric("kappa", "kappa", 1, -1),
     "pearson|spearman|correlation": Metric("correlation", "correlation", 1, -1),
     "macro f1|f1 (score )?macro|macrof1": _share("macro_f1", "macro-F1"),
     "f1|fscore": _share("f1", "F1"),
-    "auc|auroc|auprc|roc": _share("auc", "AUC"),
-    "precision|map": _share("precision"),
-    "recall|sensitivity": _share("recall"),
+    "auc|auroc|auprc|roc": _share("auc", "AUC", counts_rows=False),
+    "precision|map": _share("precision", counts_rows=False),
+    "recall|sensitivity": _share("recall", counts_rows=False),
     "em|exact match": _share("exact_match", "exact match"),
     r"accuracy|accuracies|acc\d*|top ?[15]": ACCURACY,
-    "m?iou|jaccard|dice|specificity|ndcg|mrr": _share("share", "score"),
+    "m?iou|jaccard|dice|specificity|ndcg|mrr": _share("share", "score", counts_rows=False),
 }
 _GLUED = re.compile(r"\b(train|test|valid|val|dev)(?=acc|score|loss|err|f1)")
 _USUAL = "accuracy, f1, macro_f1, auc, error, wer, loss, rmse, mae, perplexity, bleu, rouge or r2"

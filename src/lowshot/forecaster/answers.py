@@ -38,6 +38,13 @@ def one_number(value: float, name: str, low: float, high: float) -> float:
     return float(found[0])
 
 
+def _as_share(value: float, name: str, scale: Scale, pilot: Pilot) -> float:
+    metric, value = scale.metric, one_number(value, name, *scale.metric.bounds)
+    if metric.style == "percent" and not metric.falls and 0 < value <= 1 < 20 * pilot.scores.min():
+        raise ForecastError(f"the scores are in percent, so give the {name} as {100 * value:g}.")
+    return float(scale.to_shares(value))
+
+
 @dataclass(repr=False, eq=False)
 class Forecast:
     """`pilot` and `chance` are in shares. All that it is asked and answers is in its metric."""
@@ -97,7 +104,7 @@ class Forecast:
 
         remarks = [*map(remark, odd[:_OUTLIERS_NAMED])]
         if chance is not None:
-            chance = float(scale.to_shares(one_number(chance, "chance score", *metric.bounds)))
+            chance = _as_share(chance, "chance score", scale, pilot)
         if test_size is not None:
             test_size = one_number(test_size, "test size", 1, MAX_SIZE)
             if not metric.counts_rows:
@@ -109,7 +116,7 @@ class Forecast:
         return cls(pilot, chance, read_model(), scale, test_size, in_hand, diverged, remarks)
 
     def _share(self, target: float) -> float:
-        return float(self.scale.to_shares(one_number(target, "target", *self.scale.metric.bounds)))
+        return _as_share(target, "target", self.scale, self.pilot)
 
     def columns(self, sizes: ArrayLike) -> dict[str, Floats]:
         """What `at` gives, without the time that pandas takes to load."""

@@ -1,13 +1,14 @@
 """Measuring a pilot of any scikit-learn estimator, by cross-validation."""
 
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import metrics
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -45,12 +46,16 @@ _SCORERS = {
 }
 
 
-def _scorer(name: str, classes: int) -> tuple[Metric, str, int, int]:
-    if name == "f1" and classes != 2:
+def _scorer(name: str, counts: Mapping[Any, int]) -> tuple[Metric, Any, int, int]:
+    if name == "f1" and len(counts) != 2:
         name = "macro_f1"
-    if name == "auc" and classes == 2:
+    if name in ("f1", "precision", "recall") and len(counts) == 2 and 1 not in counts:
+        rarer = min(counts, key=counts.__getitem__)
+        score = getattr(metrics, f"{name}_score")
+        return metric_named(name), metrics.make_scorer(score, pos_label=rarer), 1, 0
+    if name == "auc" and len(counts) == 2:
         name = "roc_auc"
-    if name in get_scorer_names():
+    if name in metrics.get_scorer_names():
         return metric_in(name) or SCORE, name, 1, 0
     if (metric := metric_named(name)).name not in _SCORERS:
         raise ForecastError(
@@ -85,6 +90,18 @@ def _sizes(given: Sequence[int] | None, largest: int, classes: int) -> list[int]
     return sorted({round(size) for size in numbers(sizes, "size", 2, largest)}, reverse=True)
 
 
+def _rows_for_a_loss(shares: Floats, fold_rows: float, tested: int) -> float:
+    """How many would have as much luck, by the folds' spread.
+
+    A few folds can agree by chance, so a loss is never taken as surer than a mean of squared
+    normal errors is.
+    """
+    variance = shares.var(ddof=1) * fold_rows / tested if len(shares) > 1 else 0
+    return float(
+        min(2 * tested, shares.mean() * (1 - shares.mean()) / variance if variance else np.inf)
+    )
+
+
 def measure_pilot(
     estimator: Any,
     data: Any,
@@ -99,10 +116,8 @@ def measure_pilot(
     classifies = is_classifier(estimator)
     has_classes = classifies and type_of_target(targets) in ("binary", "multiclass")
     labels = np.ravel(targets) if has_classes else None
-    counts = [] if labels is None else np.unique(labels, return_counts=True)[1].tolist()
-    named, scoring, sign, offset = _scorer(
-        metric or ("accuracy" if classifies else "r2"), len(counts)
-    )
+    counts = Counter([] if labels is None else labels.tolist())
+    named, scoring, sign, offset = _scorer(metric or ("accuracy" if classifies else "r2"), counts)
     random, splitter = stream(seed, "pilot"), _splitter(cv, has_classes, groups is not None, seed)
     folds = [(_in_order(a, labels, random), b) for a, b in splitter.split(data, targets, groups)]
     wanted = _sizes(sizes, min(len(train) for train, _ in folds), len(counts))
@@ -134,23 +149,22 @@ def measure_pilot(
                 remarks = [f"Sizes up to {size:,} are left out, as the estimator failed: {reason}."]
                 break
 
-    weights = [len(test) for _, test in folds]
+    weights, sizes_of_classes = [len(test) for _, test in folds], [*counts.values()]
     rows, tested = len(targets), len(np.unique(np.concatenate([test for _, test in folds])))
-    is_usual = counts and scoring in ("accuracy", "f1_macro")
     kind = "accuracy" if scoring == "accuracy" else "macro_f1"
+    can_guess = counts and scoring in ("accuracy", "f1_macro")
     fitted = Forecast.of_runs(
         [*scores],
         [np.average(each, weights=weights) for each in scores.values()],
         named,
-        chance=sign * chance_score(kind, counts) + offset if is_usual else None,
-        test_size=max(1, effective_rows(kind, counts) * tested / rows) if is_usual else None,
+        chance=sign * chance_score(kind, sizes_of_classes) + offset if can_guess else None,
         in_hand=rows,
     )
-    if not is_usual and len(folds) > 1:
-        # The folds' spread tells how many rows would have as much luck.
+    if counts and named.is_bounded:
+        fitted.test_rows = effective_rows(kind, sizes_of_classes) * tested / rows
+    else:
         shares = fitted.scale.to_shares(scores[wanted[0]])
-        variance = shares.var(ddof=1) / len(folds)
-        fitted.test_rows = shares.mean() * (1 - shares.mean()) / variance if variance else tested
+        fitted.test_rows = _rows_for_a_loss(shares, float(np.mean(weights)), tested)
     fitted.remarks = [*remarks, *fitted.remarks]
     runs = np.repeat([*scores], len(folds)), np.concatenate([*scores.values()])
     return ShownForecast.of(fitted, *runs, folds=True)

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from lowshot.core.files import Json, read_json
 from lowshot.core.metrics import metric_named
+from lowshot.core.parquet import read_table
 from lowshot.data.tables.reading import quoted, sentences
 from lowshot.forecaster.answers import Forecast
 from lowshot.labelling.advice.answer import Curve
+from lowshot.labelling.advice.history import marks_of
 
 _CLASSIFIERS = {
     "tfidf": "a linear model on the words' TF-IDF weights",
@@ -29,6 +31,11 @@ _FEW_LABELS, _CLASSES_NAMED = 5, 3
 
 def on_classifier(classifier: str, model: str | None) -> str:
     return _CLASSIFIERS[classifier].format(model=model)
+
+
+def marks_of_texts(texts: Path) -> set[str]:
+    rows = read_table(texts)
+    return marks_of(zip(rows["text"].to_pylist(), rows["label"].to_pylist(), strict=True))
 
 
 def chance_score(metric: str, counts: Sequence[int]) -> float:

@@ -11,16 +11,14 @@ from threadpoolctl import threadpool_limits
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import Json, read_json
 from lowshot.core.job import Job
-from lowshot.core.parquet import read_table
 from lowshot.core.planned_job import PlannedJob
 from lowshot.core.progress import Progress, progress_bars
 from lowshot.data.fetch_model import WAYS_ROUND_THE_HUB, model_bytes_left
 from lowshot.data.outages import SourceError
 from lowshot.data.settings import FetchModel
-from lowshot.labelling.advice.history import marks_of
 from lowshot.labelling.config import Classifier
 from lowshot.labelling.jobs import Labelling
-from lowshot.labelling.measured import Measured, on_classifier
+from lowshot.labelling.measured import Measured, marks_of_texts, on_classifier
 from lowshot.labelling.prepare_labels import prepare_labels
 from lowshot.labelling.settings import LabelColumns
 from lowshot.pipeline.config import load_config, read_defaults
@@ -60,9 +58,7 @@ class Texts:
         self.table, summary = folder / "texts.parquet", folder / "summary.json"
         test = load_config(read_defaults(installed_root() / "config"), {}).forecast.test
         prepare_labels(columns, test, file, self.table, summary)
-        self.summary = read_json(summary)
-        rows = read_table(self.table)
-        self.marks = marks_of(zip(rows["text"].to_pylist(), rows["label"].to_pylist(), strict=True))
+        self.summary, self.marks = read_json(summary), marks_of_texts(self.table)
 
 
 class PilotRunner:

@@ -221,7 +221,8 @@ def test_what_would_be_misread_is_refused(read, content, message):
         ("negative log-likelihood", "loss"),
         ("val_ppl", "perplexity"),
         ("chrF++", "chrf"),
-        ("R²", "r2"),
+        *[(each, "r2") for each in ("R²", "d2_log_loss_score")],
+        ("f1_neg_class", "f1"),
         *[(each, None) for each in ("score", "value", "accuracy_focal_loss", "tower")],
     ],
 )

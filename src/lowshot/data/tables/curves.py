@@ -11,7 +11,7 @@ from lowshot.core.errors import LowshotError
 from lowshot.core.metrics import Metric
 from lowshot.data.folder import Member
 from lowshot.data.tables.columns import Row, Survey
-from lowshot.data.tables.headers import NOTES, are_seeds, header
+from lowshot.data.tables.headers import HELD_OUT, NOTES, are_seeds, header
 from lowshot.data.tables.numbers import (
     as_count,
     as_number,
@@ -26,6 +26,7 @@ from lowshot.data.tables.runs import Run, Selection
 from lowshot.data.tables.scores import metrics_of, read_in_units
 
 MAX_RUNS, MAX_CURVES = 1_000_000, 20_000
+_TEST = frozenset({"test", "testing"})
 
 
 class Curve(NamedTuple):
@@ -136,11 +137,24 @@ def _name(table: Columns, run: Run, naming: Sequence[int], by_column: bool) -> s
     return "/".join(filter(None, [*parts, table.headers[run.column].name.strip() * by_column]))
 
 
+def _task(table: Columns, run: Run, naming: Sequence[int], by_measure: bool) -> str:
+    """Top-5 accuracy is no rival of top-1, and nor is a model on another dataset."""
+    cells = [(table.headers[at], table.cells[at][run.row].strip()) for at in naming]
+    parts = [cell for head, cell in cells if head.names_tasks or head.names_metric(cell)]
+    return "/".join([*parts, *[table.headers[run.column].measures] * by_measure])
+
+
 def _test_size(table: Columns, runs: Sequence[Run], reading: Reading) -> int | None:
     """That of the largest training size."""
     last = max(runs, key=lambda run: int(run.size))
-    for head, cells in zip(table.headers, table.cells, strict=True):
-        if head.is_test_size and (count := as_count(cells[last.row])) and count > 1:
+    on_test = table.headers[last.column].says(_TEST)
+    sizes = [at for at, head in enumerate(table.headers) if head.is_test_size]
+    # Not `n_val` for `test_acc`, nor `n_test` for `val_acc`.
+    if table.headers[last.column].says(HELD_OUT - {"eval", "evaluation"}):
+        sizes = [at for at in sizes if table.headers[at].says(_TEST) == on_test]
+    if len(sizes) == 1:
+        head, cells = table.headers[sizes[0]], table.cells[sizes[0]]
+        if (count := as_count(cells[last.row])) and count > 1:
             reading.columns["test set's size"] = [head.name]
             return count
     return None
@@ -183,7 +197,7 @@ def curves_in(found: ScoreTable) -> tuple[list[Curve], Reading]:
             [(f"{file}, line {r.line}", r.score) for r in alike], metric
         )
         values |= dict(zip(alike, read, strict=True))
-    tasks = [at for at in naming if table.headers[at].names_tasks]
+    measures = {header(name).measures for name in scored} if by_column else set()
     in_tokens = any("tokens" in header(name).key for name in reading.columns.get("size", ()))
     curves = []
     for name, each in grouped.items():
@@ -199,7 +213,7 @@ def curves_in(found: ScoreTable) -> tuple[list[Curve], Reading]:
                 [values[run] for run in each],
                 [run.line for run in each],
                 suited[metrics[name]],
-                "/".join(table.cells[at][each[0].row].strip() for at in tasks),
+                _task(table, each[0], naming, by_measure=len(measures) > 1),
                 _test_size(table, each, reading),
                 "tokens" if in_tokens else "labels",
             )

@@ -127,6 +127,13 @@ class Header:
         return self.words - known - _PLAIN | numbers
 
     @property
+    def measures(self) -> str:
+        """What it says beside a model's name: all of `acc@5`, and `acc` of `model5_acc`."""
+        if all(word.isdigit() for word in self.subject):
+            return self.name.strip()
+        return " ".join(sorted(word for word in self.metric if not word.isdigit()))
+
+    @property
     def is_one_seed(self) -> bool:
         """Of a column of scores, such as `seed_1` or `split0_test_score`."""
         own = {word for word in self.subject if not word.isdigit()}

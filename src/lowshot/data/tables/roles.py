@@ -27,7 +27,8 @@ class Named:
 
     def wants(self, found: Metric | None) -> bool:
         """`f1` asks for macro-F1 too."""
-        return bool(self.metric and found and found.name.endswith(self.metric.name))
+        name = self.metric and self.metric.name
+        return bool(name and found and found.name in (name, f"macro_{name}"))
 
     def cure(self, role: str) -> str:
         if self.has_flags:

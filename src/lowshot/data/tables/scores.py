@@ -68,8 +68,9 @@ def metrics_of(table: Columns, curves: Mapping[str, Sequence[Run]]) -> dict[str,
         place = f"{table.file}, line {runs[0].line}: {name or head.name!r}"
         if own and not table.named.has_flags and own.style != "share":
             raise LowshotError(f"{place} holds {own.title}, and an accuracy is needed here.")
-        # Any loss may be asked for as `loss`, and a named column is taken as it is.
-        differs = own and given and not (table.named.wants(own) or (own.falls and given.falls))
+        # A `loss` or an `error` may be of any kind, and a named column is taken as it is.
+        is_general = own and given and given.falls and {own.name, given.name} & {"loss", "error"}
+        differs = own and given and not (table.named.wants(own) or (own.falls and is_general))
         if own and given and differs and given != SCORE and not table.named.scores:
             raise LowshotError(
                 f"{place} holds {own.title} by its header, and --metric says {given.title}. "
@@ -134,8 +135,13 @@ def read_in_units_of(option: str, text: str, metric: Metric, last: float) -> flo
             )
     elif metric.in_hundredths and not sign and 0 < value <= 1 < last / 2 and not metric.falls:
         value *= 100  # BLEU as a share
-    elif not metric.in_hundredths and (sign or (metric.is_bounded and value > 1)):
+    elif not metric.in_hundredths and metric.is_bounded and (sign or value > 1):
         value /= 100
+    elif not metric.in_hundredths and sign and last <= 2:  # above that, it is in percent
+        raise LowshotError(
+            f"{option}: the table may or may not be in percent. Write {text} as it writes its "
+            "scores, with no percent sign."
+        )
     if not low <= value <= high:
         raise LowshotError(
             f"{option}: the {metric.title} {text!r} is not from {low:g} to {high:g}."

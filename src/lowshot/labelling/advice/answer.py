@@ -13,7 +13,7 @@ from lowshot.forecaster.answers import Forecast
 from lowshot.forecaster.fan import HIGH, LOW, luck
 from lowshot.forecaster.pilot import MAX_SIZE
 from lowshot.forecaster.rivals import FAR
-from lowshot.labelling.advice.questions import MULTIPLES, Questions, count, likelihood, printable
+from lowshot.labelling.advice.questions import Questions, count, likelihood, printable, usual_sizes
 from lowshot.labelling.advice.spending import Spending
 from lowshot.labelling.advice.target import Target
 
@@ -46,8 +46,7 @@ class Answer:
         self.target = None if target is None else Target(self.fitted, target)
         self.spending = None if price is None else Spending(self.fitted, questions, price)
         self.bought = self.spending.bought if self.spending else None
-        usual = (min(times * self.now, int(MAX_SIZE)) for times in MULTIPLES)
-        self.sizes, self.doubled = [*questions.at] or [*usual], min(2 * self.now, int(MAX_SIZE))
+        self.sizes, self.doubled = [*questions.at], usual_sizes(self.now)[0]
 
     def at(self, size: int) -> Json:
         row: Json = {name: float(each[0]) for name, each in self.fitted.columns(size).items()}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,10 +11,10 @@ from lowshot.forecaster.answers import Forecast
 from lowshot.forecaster.cautions import at_chance
 from lowshot.forecaster.rivals import chances_of_best, crossing
 from lowshot.labelling.advice.answer import Answer, Curve
-from lowshot.labelling.advice.questions import Questions, count, likelihood
+from lowshot.labelling.advice.questions import Questions, count, likelihood, usual_sizes
 from lowshot.labelling.advice.target import Target
 
-MAX_RIVALS = 50
+_MOST_RIVALS, _UNLIKE = 50, 8
 _RIVALS_NAMED = 5
 _IN_ONE_STEP = 20  # times the labels in hand: any more is too unsure to commit to
 _CLEAR = 0.75  # the chance from which a model is called the best, and not just ahead
@@ -52,9 +53,9 @@ def _towards_target(answer: Answer, target: Target) -> Iterator[str]:
             f"{answer.scale.show(answer.fitted.score(bought))}."
         )
         yield f"An even chance takes {_more(answer, size)}."
-        yield f"Raise the budget, lower the target, or try {answer.curve.stronger}."
+        yield f"Raise the budget, relax the target, or try {answer.curve.stronger}."
     elif spending and answer.questions.worth and spending.stop and spending.stop < size:
-        yield f"Aim lower than {goal}, whose last points cost more than you would pay."
+        yield f"Settle for less than {goal}, whose last points cost more than you would pay."
         yield from _for_value(answer)
     elif size > _IN_ONE_STEP * answer.now:
         yield f"Do not commit to {goal} yet: an even chance takes {_more(answer, size)}."
@@ -94,7 +95,7 @@ def _for_target(answer: Answer, target: Target) -> Iterator[str]:
         model = f" with {answer.name}" if answer.name else ""
         chance = likelihood(target.ever)
         yield f"Do not label more for {goal}{model}: its chance is {chance} at best."
-        yield f"Try {answer.curve.stronger}, look for wrong labels, or lower the target."
+        yield f"Try {answer.curve.stronger}, look for wrong labels, or relax the target."
 
 
 def _for_value(answer: Answer) -> Iterator[str]:
@@ -122,8 +123,12 @@ class Decision:
 
     def __init__(self, answers: Sequence[Answer]) -> None:
         self.answers, first = answers, answers[0]
-        self.now, self.later = first.now, first.bought or max(*first.sizes, first.doubled)
+        self.now, self.later = (
+            first.now,
+            first.bought or max(first.doubled, *(max(each.sizes) for each in answers)),
+        )
         self.leader, self.later_leader = self._best_at(self.now), self._best_at(self.later)
+        self.choice, self._chosen_for = self._favourite()
 
     def _best_at(self, size: int, among: Sequence[Answer] = ()) -> Answer:
         return max(among or self.answers, key=lambda a: a.scale.direction * a.fitted.score(size))
@@ -149,14 +154,6 @@ class Decision:
         first = [each for each in able if able[each] == soonest]
         sure = [each for each in first if each.target and each.target.status == "reached"]
         return self._best_at(soonest, sure or first), soonest
-
-    @cached_property
-    def choice(self) -> Answer:
-        """Today's leader yields only to a clear favourite, as half of all forecast crossings do
-        not come true."""
-        favourite, size = self._favourite()
-        is_clear = size == self.now or self._ahead(favourite, size) >= _CLEAR
-        return favourite if is_clear else self.leader
 
     def _ahead(self, answer: Answer, size: int) -> float:
         """Its chance of being ahead of the leader."""
@@ -192,15 +189,13 @@ class Decision:
             yield f"{other.name} {event}. It is {ahead} likely to be ahead at {self.later:,}."
 
     def _on_choice(self) -> str:
-        if self.choice is self.leader:
-            favourite = self._favourite()[0]
-            later = (
-                ""
-                if favourite is self.leader
-                else f" for now, and measure {favourite.name} again later"
-            )
-            return f"Use {self.choice.name}{later}."
-        return f"Plan on {self.choice.name}, though {self.leader.name} is ahead for now."
+        choice, leader = self.choice.name, self.leader.name
+        if self.choice is self.leader or self._chosen_for == self.now:
+            return f"Use {choice}."
+        # Only about half of all forecast crossings come true.
+        if self._ahead(self.choice, self._chosen_for) >= _CLEAR:
+            return f"Plan on {choice}, though {leader} is ahead for now."
+        return f"Use {leader} for now, and keep measuring {choice}, which may overtake it."
 
     @cached_property
     def recommendation(self) -> list[str]:
@@ -220,6 +215,8 @@ class Decision:
             said = [*(_for_target(answer, answer.target) if answer.target else _for_value(answer))]
         if self.standings and not unsure:
             said[0] = f"{self._on_choice()} {said[0]}"
+            if answer is not self.leader:
+                said.append(f"These figures are for {answer.name}.")
         if answer.warnings:
             said.append(f"Mind the warning{'s' * (len(answer.warnings) > 1)} on this forecast.")
         return said
@@ -241,20 +238,24 @@ class Decision:
 
 
 def rivals_among(curves: Sequence[Curve]) -> list[list[Curve]]:
-    """Those of one task and metric. Too many to choose from are no rivals."""
+    """Those of one task and metric. Too many to choose from are no rivals, and nor are pilots so
+    unlike in size that they are likely of other data."""
     groups = defaultdict(list)
     for curve in curves:
         groups[curve.task, curve.fitted.scale.metric].append(curve)
-    return [
-        each
-        for group in groups.values()
-        for each in ([group] if len(group) <= MAX_RIVALS else [[curve] for curve in group])
-    ]
+    found = []
+    for group in groups.values():
+        sizes = [curve.fitted.in_hand for curve in group]
+        are_rivals = len(group) <= _MOST_RIVALS and max(sizes) <= _UNLIKE * min(sizes)
+        found += [group] if are_rivals else [[curve] for curve in group]
+    return found
 
 
 def decide(rivals: Sequence[Curve], questions: Questions) -> Decision:
     """Rivals learn from the same labels, so all have as many in hand as the largest pilot."""
-    in_hand = max(curve.fitted.in_hand for curve in rivals)
+    in_hand, answers = max(curve.fitted.in_hand for curve in rivals), []
     for curve in rivals:
+        sizes = questions.at or usual_sizes(curve.fitted.in_hand)
         curve.fitted.in_hand = in_hand
-    return Decision([Answer(curve, questions) for curve in rivals])
+        answers.append(Answer(curve, replace(questions, at=sizes)))
+    return Decision(answers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -31,19 +32,29 @@ def _outcome(curve: Curve, entry: Json) -> Json:
     return facts | then | {"measured": measured, "inside": then["low"] <= measured <= then["high"]}
 
 
-def compare_and_keep(folder: Path, curve: Curve, model: object, marks: Collection[str]) -> None:
-    """Fills in `curve.earlier` from the forecasts for this `model` whose data `marks` include."""
-    fitted, largest = curve.fitted, curve.fitted.pilot.sizes[-1]
-    folder = folder / digest([model, fitted.scale.metric.name])[:16]
-    earlier = {}
-    for entry in sorted(map(read_json, folder.glob("[!.]*.json")), key=lambda each: each["date"]):
-        shared = sum(mark in marks for mark in entry["marks"]) / len(entry["marks"])
-        if shared >= _SHARED and entry["curve"]["size"][0] < largest:
-            earlier[entry["in_hand"]] = _outcome(curve, entry)
-    curve.earlier = [earlier[size] for size in sorted(earlier)[-_SHOWN:]]
-    sample = sorted(marks)[:_MARKS]
-    path = folder / f"{digest([fitted.in_hand, sample, [*curve.scores]])[:16]}.json"
-    if not path.exists():
-        columns = fitted.columns((largest * 2**_DOUBLINGS).clip(1, MAX_SIZE))
-        entry = {"date": str(date.today()), "in_hand": fitted.in_hand, "marks": sample}
-        write_json(path, entry | {"curve": {name: each.tolist() for name, each in columns.items()}})
+def _read_entries(folder: Path) -> list[Json]:
+    return sorted(map(read_json, folder.glob("[!.]*.json")), key=lambda each: each["date"])
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._entries = folder, cache(_read_entries)
+
+    def compare_and_keep(self, curve: Curve, model: object, marks: Collection[str]) -> None:
+        """Fills in `curve.earlier`, from this `model`'s forecasts on data that `marks` include."""
+        fitted, largest = curve.fitted, curve.fitted.pilot.sizes[-1]
+        folder = self._folder / digest([model, fitted.scale.metric.name])[:16]
+        earlier = {}
+        for entry in self._entries(folder):
+            shared = sum(mark in marks for mark in entry["marks"]) / len(entry["marks"])
+            if shared >= _SHARED and entry["curve"]["size"][0] < largest:
+                earlier[entry["in_hand"]] = _outcome(curve, entry)
+        curve.earlier = [earlier[size] for size in sorted(earlier)[-_SHOWN:]]
+        sample = sorted(marks)[:_MARKS]
+        path = folder / f"{digest([fitted.in_hand, sample, [*curve.scores]])[:16]}.json"
+        if not path.exists():
+            columns = fitted.columns((largest * 2**_DOUBLINGS).clip(1, MAX_SIZE))
+            entry = {"date": str(date.today()), "in_hand": fitted.in_hand, "marks": sample}
+            write_json(
+                path, entry | {"curve": {key: each.tolist() for key, each in columns.items()}}
+            )

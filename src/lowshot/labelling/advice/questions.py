@@ -8,7 +8,10 @@ from lowshot.core.metrics import ForecastError
 from lowshot.forecaster.answers import one_number
 from lowshot.forecaster.pilot import MAX_SIZE
 
-MULTIPLES = (2, 5, 10)  # of the labels in hand: where a forecast is given unasked
+
+def usual_sizes(in_hand: int) -> list[int]:
+    """Where a forecast is given unasked."""
+    return [min(times * in_hand, int(MAX_SIZE)) for times in (2, 5, 10)]
 
 
 def about(amount: float) -> float:

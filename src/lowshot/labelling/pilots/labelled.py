@@ -17,6 +17,8 @@ from lowshot.samplesize.classifier.subsets import draw_rows
 
 # The largest size is at least this many times the smallest, however few labels there are.
 _LEAST_SPAN = 8
+# Whole groups fill a fold only this nearly: by a share of its rows, and by a few more.
+_SLACK, _SLACK_ROWS = 0.02, 2
 
 
 def geometric_sizes(settings: Sizes, pool_size: int) -> list[int]:
@@ -52,13 +54,16 @@ class LabelledTexts:
         return cls(pool["text"], test["text"], pool_labels, test_labels, len(number), *groups)
 
     def _dealt(self, parts: int) -> NDArray[np.int64]:
-        """Each pool row's part, with equal shares of each class. A huge group is in none."""
+        """Each pool row's part, with equal shares of each class.
+
+        What would make a part larger than the test split is in none, or its pool would be smaller.
+        """
         members = defaultdict(list)
         for row in stream(0, "folds").permutation(len(self.pool_texts)):
             members[self.pool_groups[row] if self.pool_groups else row].append(row)
         found, filled = np.full(len(self.pool_texts), -1), [0] * parts
         for rows in sorted(members.values(), key=lambda r: (-len(r), self.pool_labels[r[0]])):
-            if len(rows) <= len(self.test_texts):
+            if min(filled) + len(rows) <= (1 + _SLACK) * len(self.test_texts) + _SLACK_ROWS:
                 found[rows] = part = filled.index(min(filled))
                 filled[part] += len(rows)
         return found
@@ -66,13 +71,13 @@ class LabelledTexts:
     def folds(self, settings: Folds | None) -> list[Self]:
         """This split, and then those that test another part of the rows."""
         found, tested = [self], len(self.test_texts)
-        if settings is None or tested >= settings.max_rows:
+        if settings is None or tested >= (enough := (1 - _SLACK) * settings.max_rows):
             return found
         texts, parts = self.pool_texts + self.test_texts, self._dealt(settings.count - 1)
         labels = np.concatenate([self.pool_labels, self.test_labels])
         groups = self.pool_groups and np.array(self.pool_groups + (self.test_groups or []))
         for part in range(min(settings.count, settings.max_tested) - 1):
-            if tested >= settings.max_rows or not len(test := np.flatnonzero(parts == part)):
+            if tested >= enough or not len(test := np.flatnonzero(parts == part)):
                 break
             pool = np.setdiff1d(np.arange(len(texts)), test)
             tested += len(test)

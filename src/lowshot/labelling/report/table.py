@@ -21,7 +21,7 @@ def outlook_table(label: str, decision: Decision, notes: list[str], run_note: st
         scores = [y for n, y in zip(curve.sizes, curve.scores, strict=True) if n == size]
         cells = [*map(percent, (mean, min(scores), max(scores))), Cell("")]
         rows.append(Row(f"measured/{size}", ("measured", str(size)), cells[: len(columns)]))
-    for each in map(answer.at, [answer.now, *answer.sizes]):
+    for each in map(answer.at, sorted({answer.now, *answer.sizes})):
         cells = [percent(each[column.key]) for column in columns]
         rows.append(Row(f"forecast/{each['size']}", ("forecast", str(each["size"])), cells))
     said = [answer.on_present(), *decision.recommendation, *answer.findings(), *answer.warnings]

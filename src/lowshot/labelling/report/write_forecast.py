@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from lowshot.core.files import read_json, write_json, write_text
 from lowshot.core.job import Job
 from lowshot.labelling.advice.decision import Decision, decide
-from lowshot.labelling.advice.history import compare_and_keep, marks_of
-from lowshot.labelling.advice.questions import MULTIPLES, Questions
-from lowshot.labelling.measured import Measured, on_classifier
+from lowshot.labelling.advice.history import History
+from lowshot.labelling.advice.questions import Questions, usual_sizes
+from lowshot.labelling.measured import Measured, marks_of_texts, on_classifier
 from lowshot.labelling.report.page import as_page
 from lowshot.labelling.report.plot import draw_rivals
 from lowshot.labelling.report.table import outlook_table
@@ -40,10 +40,11 @@ def write_forecast(job: Job) -> None:
     curve = measured.curve(asked.metric, classifier)
     if classifier != "encoder":
         curve = replace(curve, stronger="a stronger model (`classifier: encoder`)")
-    classes = marks_of(each["label"] for each in measured.summary["classes"])
-    history = job.outputs["json"].parent / "history" / about["dataset"]
-    compare_and_keep(history, curve, [classifier, about["model"]], classes)
-    sizes = sorted({*asked.at, *(times * curve.fitted.in_hand for times in MULTIPLES)})
+    # No declared input, since a copy for redrawing has only the JSON files.
+    if (texts := job.input("summary").with_name("texts.parquet")).exists():
+        history = History(job.outputs["json"].parent / "history" / about["dataset"])
+        history.compare_and_keep(curve, [classifier, about["model"]], marks_of_texts(texts))
+    sizes = sorted({*asked.at, *usual_sizes(curve.fitted.in_hand)})
     decision = decide(
         [curve], Questions(sizes, asked.target, asked.price, asked.budget, asked.worth)
     )
