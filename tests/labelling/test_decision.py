@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lowshot.forecaster.answers import forecast
 from lowshot.labelling.advice.answer import Curve
 from lowshot.labelling.advice.decision import decide
-from lowshot.labelling.advice.questions import Questions
+from lowshot.labelling.advice.questions import Questions, count
 from lowshot.labelling.report.plot import figure_of
 from lowshot.labelling.report.text import as_text
 
@@ -42,7 +42,7 @@ def test_the_words_agree_with_the_numbers(scores, target, rows, budget, worth):
     )
     found, text = decision.as_json(decision.choice), as_text(decision)
     assert ("already reached" in text) == (found["now"]["low"] >= target)
-    assert ("Stop labelling" in text) == (found["status"] == "reached")
+    assert "Stop labelling" not in text or found["status"] == "reached"
     if "out of reach" in text:
         assert decision.choice.fitted.probability(target, 1e15) < 0.25
         assert "Try " in found["recommendation"]
@@ -67,6 +67,11 @@ def test_an_even_chance_is_not_called_out_of_reach():
     assert "forecast again" in decision.recommendation[1]
 
 
+def test_a_target_that_guessing_meets_is_no_reason_to_stop():
+    advice = decided(curve([0.95] * 5, chance=0.95), target=0.9).recommendation
+    assert advice[0] == "Choose another target: guessing already scores 95.0%."
+
+
 def test_the_costs_are_the_price_times_the_further_labels():
     decision = decided(target=0.95, price=2, budget=1_000, worth=2_000)
     fitted, costs = decision.choice.fitted, decision.as_json(decision.choice)["costs"]
@@ -81,7 +86,9 @@ def test_the_costs_are_the_price_times_the_further_labels():
 
 def test_labels_that_buy_no_point_are_not_recommended():
     assert decided(price=1, budget=10).recommendation[0].startswith("Do not label more")
-    assert decided(price=1, budget=2_000).recommendation[0].startswith("Get 2,000 more")
+    assert decided(price=1, budget=2_000, worth=1e6).recommendation[0].startswith("Get 2,000 more")
+    rich = decided(price=1, budget=1e6)
+    assert rich.recommendation[0].startswith(f"Get about {count(rich.choice.spending.stop - 400)} ")
 
 
 @pytest.mark.parametrize(("metric", "turn"), [(None, lambda y: y), ("error", lambda y: 1 - y)])

@@ -147,9 +147,18 @@ def test_other_measures_and_other_data_are_no_rivals(run, content, options):
     assert first["now"]["size"] == 10_000
 
 
-def test_a_percentage_is_a_target_for_a_table_in_percent(run):
-    (found,) = json.loads(run("size,wer\n10,130\n20,80\n40,50", "--target", "25%", "--json"))
-    assert found["target"]["score"] == 25
+@pytest.mark.parametrize(
+    ("metric", "scores", "target", "wanted"),
+    [
+        ("wer", (130, 80, 50), "25%", 25),
+        ("rmse", (69_000, 57_000, 48_000), "30,000", 30_000),
+        ("loss", (2.3, 1.9, 1.6), "1,150", 1.15),
+        ("bleu", (12, 18, 22), "0.3", 30),
+    ],
+)
+def test_a_target_is_read_in_the_tables_units(run, metric, scores, target, wanted):
+    content = "size,{}\n10,{}\n20,{}\n40,{}".format(metric, *scores)
+    assert json.loads(run(content, "--target", target, "--json"))[0]["target"]["score"] == wanted
 
 
 def test_a_column_gives_the_test_sets_size(run):
@@ -206,8 +215,12 @@ def test_a_diverged_run_is_named_and_left_out(run):
 
 @pytest.mark.parametrize(
     ("rows", "line"),
-    [("50,0.5\n100,0.5\n100,0.8\n100,0.81\n200,0.85", 3), ("50,0.6\n100,0.3\n200,0.8", 3)],
-    ids=["a seed that takes off late", "a size's only run"],
+    [
+        ("50,0.5\n100,0.5\n100,0.8\n100,0.81\n200,0.85", 3),
+        ("50,0.6\n100,0.3\n200,0.8", 3),
+        ("50,0.6\n100,0.8\n200,0.68", 4),
+    ],
+    ids=["a seed that takes off late", "a size's only run", "the last run"],
 )
 def test_a_low_run_that_may_be_true_is_named_and_kept(run, rows, line):
     text = run(f"size,score\n{rows}")
@@ -236,6 +249,10 @@ def test_a_curves_name_stays_text(run, tmp_path):
         ("size,error\n10,38\n20,31", ["--target", "0.1"], "Write 10% or 0.1%"),
         ("size,error\n10,1.9\n20,1.1", ["--target", "0.9%"], "may or may not be in percent"),
         ("size,rmse\n10,3\n20,2", ["--metric", "mse"], "holds RMSE by its header"),
+        ("size,wer\n10,1.2\n20,0.2", ["--target", "15"], "may or may not be in percent"),
+        ("size,loss\n10,3\n20,2", ["--metric", "perplexity"], "holds loss by its header"),
+        ("size,reward\n10,12\n20,27", [], "runs from 12 to 27.*--metric"),
+        (table(), ["--model", "tfidf"], "--model trains on labelled texts"),
         ("size,ppl\n10,38\n20,31", ["--target", "0.5"], "'0.5' is not from 1"),
         (table("curve,size,score", "a,{n},{y}") + "b,5,0.5\n", [], "line 7.*'b' is too short"),
         (table("curve,size,score", "a,{n},{y}") + ",5,0.5\n", [], "line 7.*names no curve"),

@@ -132,12 +132,13 @@ def test_a_class_that_is_never_predicted_scores_zero_in_macro_f1():
     )
 
 
-def test_every_text_is_tested_once_and_never_beside_its_near_duplicate(tmp_path):
+@pytest.mark.parametrize("with_first", [False, True])
+def test_every_text_is_tested_once_and_never_beside_its_near_duplicate(tmp_path, with_first):
     shared = " ".join("defghijklmnop")
     twins = [(f"{shared} {n} {n}a {n}b {n}c {copy}", "billing") for n in range(6) for copy in "xy"]
     prepared(tmp_path, ROWS + twins)
     data = LabelledTexts.read(tmp_path / "texts.parquet")
-    folds = data.folds(Folds(count=5, max_tested=5, max_rows=5_000))
+    folds = data.folds(Folds(count=5, max_tested=5, max_rows=5_000), 0, with_first)
     tested = [text for fold in folds for text in fold.test_texts]
     assert sorted(tested) == sorted(text for text, _ in ROWS + twins)
     label_of, names = dict(ROWS + twins), sorted({label for _, label in ROWS})
@@ -149,12 +150,25 @@ def test_every_text_is_tested_once_and_never_beside_its_near_duplicate(tmp_path)
         assert [names[n] for n in fold.test_labels] == [label_of[text] for text in fold.test_texts]
         assert 21 <= len(fold.test_texts) <= 24
         assert len({*fold.test_labels}) == 3
-    assert len(data.folds(Folds(count=5, max_tested=5, max_rows=40))) == 2
+    assert len(data.folds(Folds(count=5, max_tested=5, max_rows=40), 0, with_first)) == 2
+
+
+def test_folds_and_subsets_hardly_move_when_a_text_is_edited(tmp_path):
+    def drawn(rows):
+        prepared(tmp_path, rows)
+        data = LabelledTexts.read(tmp_path / "texts.parquet")
+        fold = data.folds(Folds(count=5, max_tested=5, max_rows=5_000), 0)[2]
+        return {*fold.test_texts}, {fold.pool_texts[row] for row in fold.rows(20, 0)}
+
+    for before, after in zip(drawn(ROWS), drawn([("z z", "billing"), *ROWS[1:]]), strict=True):
+        assert len(before - after) <= 2
 
 
 def test_a_fold_is_no_larger_than_a_capped_test_split():
-    data = LabelledTexts(["a"] * 900, ["b"] * 50, np.arange(900) % 2, np.arange(50) % 2, 2)
-    _, second = data.folds(Folds(count=5, max_tested=5, max_rows=100))
+    data = LabelledTexts(
+        [*map(str, range(900))], ["b"] * 50, np.arange(900) % 2, np.arange(50) % 2, 2
+    )
+    _, second = data.folds(Folds(count=5, max_tested=5, max_rows=100), 0, True)
     assert 895 < len(second.pool_texts) <= 900
 
 

@@ -71,7 +71,7 @@ def test_the_f1_of_two_named_classes_is_the_rarer_ones():
 
 def test_a_share_is_no_target_for_percentages():
     with pytest.raises(ValueError, match="give the target as 90"):
-        lowshot.forecast([10, 20, 40], [60, 70, 75], metric="accuracy").size_for(0.9)
+        lowshot.forecast([10, 20, 40], [60, 70, 75], metric="accuracy").decide(0.9)
 
 
 def test_a_regression_is_forecast_down_to_its_noise():

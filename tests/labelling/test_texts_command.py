@@ -82,6 +82,15 @@ def test_what_is_not_plain_is_asked(run, tmp_path, header, row, options, message
         run(write(tmp_path / "t.csv", header, row), *options)
 
 
+def test_texts_that_are_all_from_a_few_templates_still_get_an_answer(run, tmp_path):
+    rows = [
+        f"{' '.join(f'w{n % 10}x{word}' for word in range(20))} {n},{n % 2}" for n in range(200)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["text,label", *rows]))
+    (found,) = json.loads(run(tmp_path / "t.csv", "--model", "tfidf", "--json").stdout)
+    assert found["now"]["score"] < 0.6  # no template's label follows from another's
+
+
 def test_it_measures_once_and_later_shows_what_came_true(run, tmp_path):
     file = write(tmp_path / "t.csv", "id,body,team", "{n},{t},{team}", 100)
     first, again = (run(file, "--model", "tfidf", "--json", "--at", 240) for _ in range(2))

@@ -118,6 +118,11 @@ def _columns(file: Path, options: TextOptions) -> Json:
     texts, label = options.texts, options.label
     if not (texts and label):
         first = FirstRows.read(file, options.columns)
+        if options.models and not (texts or first.has_texts):
+            raise LowshotError(
+                f"--model trains on labelled texts, and {file} seems to have none. If it has, name "
+                "them with --text-column."
+            )
         texts = texts or first.texts(label)
         label = label or first.label(texts)
     if label.casefold() in map(str.casefold, texts):

@@ -40,6 +40,10 @@ class Metric:
     def in_hundredths(self) -> bool:
         return self.style == "percent" or self.bounds[1] == 100
 
+    def looks_like_a_share(self, value: float, last: float) -> bool:
+        """Of a target, beside scores in percent that end at `last`."""
+        return self.in_hundredths and 0 < value <= 1 and last > (20 * value if self.falls else 2)
+
     def suiting(self, values: Sequence[float], percent_signs: bool = False) -> Self:
         """In the units of these values, which may be shares or percentages."""
         top, found = max(map(abs, values), default=0), self
@@ -66,7 +70,7 @@ PERPLEXITY = Metric("perplexity", "perplexity", 1, inf)
 
 # The first that matches counts, so `top1_error` is an error and `mean_squared_error` is not.
 _NAMED = {
-    "nll|neg(ative)? log likelihood": _loss("loss"),
+    "nll|neg(ative)? log likelihood|log (perplexity|ppl)": _loss("loss"),
     "r2|d2|explained variance": Metric("r2", "R²", 1, -inf),
     r"neg .*(loss|error|deviance|brier)|log likelihood": Metric(
         "neg_loss", "negated loss", 0, -inf

@@ -38,11 +38,8 @@ def one_number(value: float, name: str, low: float, high: float) -> float:
     return float(found[0])
 
 
-def _as_share(value: float, name: str, scale: Scale, pilot: Pilot) -> float:
-    metric, value = scale.metric, one_number(value, name, *scale.metric.bounds)
-    if metric.style == "percent" and not metric.falls and 0 < value <= 1 < 20 * pilot.scores.min():
-        raise ForecastError(f"the scores are in percent, so give the {name} as {100 * value:g}.")
-    return float(scale.to_shares(value))
+def _as_share(value: float, name: str, scale: Scale) -> float:
+    return float(scale.to_shares(one_number(value, name, *scale.metric.bounds)))
 
 
 @dataclass(repr=False, eq=False)
@@ -84,7 +81,13 @@ class Forecast:
                 numbers(scores, "score", -np.inf, np.inf).tolist()
             )
         metric = metric or SCORE
-        scores = numbers(scores, "score", *metric.bounds)
+        scores = numbers(scores, "score", -np.inf, np.inf)
+        if metric.falls and (scores < 0).any():
+            raise ForecastError(
+                f"no {metric.title} is negative. For one that scikit-learn has negated, give its "
+                "`scoring` as the metric."
+            )
+        numbers(scores, "score", *metric.bounds)
         means_by_size(sizes, scores)  # for its checks
         scale = Scale.around(metric, sizes, scores, counted)
         odd = [*outliers(sizes.tolist(), scale.to_shares(scores).tolist())]
@@ -104,7 +107,7 @@ class Forecast:
 
         remarks = [*map(remark, odd[:_OUTLIERS_NAMED])]
         if chance is not None:
-            chance = _as_share(chance, "chance score", scale, pilot)
+            chance = _as_share(chance, "chance score", scale)
         if test_size is not None:
             test_size = one_number(test_size, "test size", 1, MAX_SIZE)
             if not metric.counts_rows:
@@ -116,7 +119,7 @@ class Forecast:
         return cls(pilot, chance, read_model(), scale, test_size, in_hand, diverged, remarks)
 
     def _share(self, target: float) -> float:
-        return _as_share(target, "target", self.scale, self.pilot)
+        return _as_share(target, "target", self.scale)
 
     def columns(self, sizes: ArrayLike) -> dict[str, Floats]:
         """What `at` gives, without the time that pandas takes to load."""

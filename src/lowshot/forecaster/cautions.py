@@ -77,7 +77,7 @@ def _shape(pilot: Pilot, chance: float | None, scale: Scale) -> Iterator[str]:
             f"The pilot starts at {scale.show_share(scores[0])}, so it cannot show what labels "
             "add. Check that the test examples are new to the model, or test on harder ones."
         )
-    elif recent < early + margin:
+    elif recent < early + margin and scores.max() < early + 2 * margin:
         either = "is still at chance, or has" if chance is None else "has"
         yield f"The pilot is flat: the model {either} stopped improving. Measure larger sizes."
 

@@ -26,8 +26,9 @@ def outliers(sizes: Sequence[float], scores: Sequence[float]) -> Iterator[Outlie
     usual = [median_high(scores[run] for run in group) for group in groups]
     for at, group in enumerate(groups):
         if len(group) == 1:
-            around = min(usual[at - 1], usual[at + 1]) if 0 < at < len(groups) - 1 else 0
-            if around - usual[at] > _BELOW_ITS_PEERS:
+            around = min(usual[at - 1 : at + 2 : 2]) if at else 0
+            is_last = at == len(groups) - 1  # on which a forecast leans most
+            if around - usual[at] > (_BELOW_A_SMALLER_SIZE if is_last else _BELOW_ITS_PEERS):
                 yield Outlier(group[0], around, diverged=False)
             continue
         spread = median_low(abs(scores[run] - usual[at]) for run in group)

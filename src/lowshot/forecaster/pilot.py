@@ -23,7 +23,8 @@ def numbers(values: ArrayLike, name: str, low: float, high: float) -> Floats:
         raise ForecastError(f"give each {name} as one number, in a flat list.")
     outside = vector[~((low <= vector) & (vector <= high) & np.isfinite(vector))]
     if outside.size:
-        raise ForecastError(f"each {name} must be from {low:g} to {high:g}, not {outside[0]:g}.")
+        wanted = f"from {low:g} to {high:g}" if np.isfinite([low, high]).any() else "a number"
+        raise ForecastError(f"each {name} must be {wanted}, not {outside[0]:g}.")
     return vector
 
 

@@ -86,7 +86,9 @@ def _in_order(train: Rows, labels: NDArray[Any] | None, random: np.random.Genera
 
 def _sizes(given: Sequence[int] | None, largest: int, classes: int) -> list[int]:
     smallest = min(max(2, classes, min(_SMALLEST, largest // _LEAST_SPAN)), largest)
-    sizes = np.geomspace(smallest, largest, _SIZES) if given is None else given
+    sizes = np.geomspace(smallest, largest, _SIZES) if given is None else np.asarray(given)
+    if (sizes <= 1).all():  # shares of the largest, as scikit-learn takes them
+        sizes = sizes * largest
     return sorted({round(size) for size in numbers(sizes, "size", 2, largest)}, reverse=True)
 
 

@@ -68,7 +68,10 @@ class Measured:
         # With few labels, two steps can round to one size. That is one measurement.
         distinct = {(run["size"], run["fold"], run["seed"]): run for run in runs}
         self.runs = [distinct[key] for key in sorted(distinct)]
-        self.folds = {run["fold"]: run["test_rows"] for run in self.runs}
+        # Of one seed, since each tests the same rows.
+        once = {(run["seed"], run["fold"]): run["test_rows"] for run in self.runs}
+        ((fullest, _),) = Counter(seed for seed, _ in once).most_common(1)
+        self.folds = {fold: rows for (seed, fold), rows in once.items() if seed == fullest}
         self.tested = sum(self.folds.values())
 
     def _mean(self, metric: str, size: int) -> float:

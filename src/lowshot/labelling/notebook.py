@@ -73,6 +73,12 @@ class ShownForecast(Forecast):
         at: ArrayLike = (),
     ) -> ShownDecision:
         """What the target takes, and what money buys. `price` is that of one label."""
+        last = self.score(self.in_hand)
+        if target and self.scale.metric.looks_like_a_share(target, last):
+            raise ForecastError(
+                f"the scores are in percent, so give the target as {100 * target:g}. If you "
+                f"do mean {target:g}%, divide the scores and the target by 100."
+            )
         sizes = [round(size) for size in numbers(at, "size", 1, MAX_SIZE)]
         curve = Curve(self, *self.runs, cross_validated=self.cross_validated)
         return ShownDecision(decide([curve], Questions(sizes, target, price, budget, worth)))

@@ -37,7 +37,7 @@ class Sizes(Settings):
 
 
 class Folds(Settings):
-    """Of cross-validation. The first fold is the test split, and the others divide the pool."""
+    """Of cross-validation."""
 
     count: Annotated[int, Field(ge=2)]
     max_tested: PositiveInt  # folds

@@ -274,3 +274,12 @@ def test_a_metric_that_the_header_contradicts_is_refused(read):
         read(table("size,accuracy", "{n},{y}"), metric=metric_named("error"))
     with pytest.raises(LowshotError, match="holds loss, and an accuracy is needed"):
         read(table("size,loss", "{n},{t}"), has_flags=False)
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [("tokens (B)", 10**9), ("tokens_m", 10**6), ("Examples (thousands)", 1_000), ("shots (k)", 1)],
+)
+def test_a_header_may_give_the_sizes_multiple(read, header, times):
+    (found,) = read(f"{header},accuracy\n2,0.5\n32,0.6", size=header).values()
+    assert [size for size, _ in found] == [2 * times, 32 * times]

@@ -112,6 +112,7 @@ def _runs(table: Columns, lines: Sequence[int], reading: Reading) -> tuple[list[
         _check_commas(table, lines, scores[-1])
     reading.columns["score"] = [heads[at].name for at in scores]
     runs = []
+    multiple = "" if size is None else heads[size].multiple
     percent = {at for at in scores if heads[at].in_percent}
     for row, line in enumerate(lines):
         for at in scores:
@@ -119,6 +120,8 @@ def _runs(table: Columns, lines: Sequence[int], reading: Reading) -> tuple[list[
             if at in percent and as_number(text) is not None:
                 text = without_spread(text).removesuffix("%") + "%"
             count = str(across[at]) if size is None else table.cells[size][row].strip()
+            if multiple and count[-1:].isdigit() and as_number(count):
+                count += multiple
             runs.append(Run(line, row, count, text, at))
     return runs, scores if size is None else [size, *scores]
 
@@ -198,13 +201,15 @@ def curves_in(found: ScoreTable) -> tuple[list[Curve], Reading]:
         )
         values |= dict(zip(alike, read, strict=True))
     measures = {header(name).measures for name in scored} if by_column else set()
-    in_tokens = any("tokens" in header(name).key for name in reading.columns.get("size", ()))
+    counted = header(reading.columns.get("size", ["size"])[0]).counts
     curves = []
     for name, each in grouped.items():
         if len({run.size for run in each}) < 2:
             raise LowshotError(
                 f"{file}, line {each[0].line}: the pilot{name and f' {name!r}'} is too short, with "
                 "only one size. A forecast needs 2, and a good one 5 or more."
+                + " Correct its name, or delete its rows."
+                * (len(grouped) > 1)
             )
         curves.append(
             Curve(
@@ -215,7 +220,7 @@ def curves_in(found: ScoreTable) -> tuple[list[Curve], Reading]:
                 suited[metrics[name]],
                 _task(table, each[0], naming, by_measure=len(measures) > 1),
                 _test_size(table, each, reading),
-                "tokens" if in_tokens else "labels",
+                counted,
             )
         )
     reading.columns = {role: names for role, names in reading.columns.items() if names}

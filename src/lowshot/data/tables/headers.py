@@ -50,6 +50,11 @@ _SIZE_AS_HEADER = re.compile(
 _SECTION = re.compile(
     r"^(params?|parameters|hparams|hyperparameters|config|cfg|args)[./:].*?(?=[^./]+$)"
 )
+_MULTIPLE = re.compile(
+    r"(?:[ _(\[]+(?:in )?(thousands|millions|billions|trillions)"
+    r"|[(\[]([kmbt])|(?<=tokens)[ _]([kmbt]))[)\]]?$",
+    re.I,
+)
 _NUMBER = re.compile(r"(?<!f)(?<!top)\d+")
 _CONFIDENCE = re.compile(r"\d\d ?% ?(ci|conf)", re.I)
 
@@ -66,7 +71,24 @@ class Header:
     @property
     def is_size(self) -> bool:
         """Every word must fit, so `batch_size` and `test_size` do not."""
-        return len(self.key) < 40 and not self.in_percent and bool(_SIZE.fullmatch(self.key))
+        key = header(_MULTIPLE.sub("", self.name.strip())).key if self.multiple else self.key
+        return len(key) < 40 and not self.in_percent and bool(_SIZE.fullmatch(key))
+
+    @property
+    def multiple(self) -> str:
+        """The letter that a size's cells leave to the header, as in `tokens (B)`."""
+        found = _MULTIPLE.search(self.name.strip()[-40:])
+        if not found or "shot" in self.key:
+            return ""
+        unit = found[found.lastindex or 0].upper()
+        return "K" if unit == "THOUSANDS" else unit[0]
+
+    @property
+    def counts(self) -> str:
+        """What a column of sizes counts."""
+        if "tokens" in self.key:
+            return "tokens"
+        return self.key if not self.is_size and self.key.endswith("s") else "labels"
 
     @property
     def is_test_size(self) -> bool:

@@ -136,6 +136,10 @@ def _count(cell: Cell, name: str, decimals: str, groups: str) -> int:
         fraction = match[3] or ""
         value = _decimal(re.sub(r"\D", "", text.removesuffix(fraction)))
     elif text[-1:] in _MULTIPLES and (value := _decimal(text[:-1])) is not None:
+        if _ONE_MARK.fullmatch(text[:-1]) and "," in text:
+            raise LowshotError(
+                f"{place}: the {name} {text!r} is ambiguous. Write it with no comma."
+            )
         value *= _MULTIPLES[text[-1]]
     else:
         value = _decimal(text)

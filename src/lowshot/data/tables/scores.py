@@ -7,7 +7,7 @@ from math import log
 from statistics import correlation, fmean
 
 from lowshot.core.errors import LowshotError
-from lowshot.core.metrics import SCORE, Metric
+from lowshot.core.metrics import PERPLEXITY, SCORE, Metric
 from lowshot.data.tables.headers import Header, header
 from lowshot.data.tables.numbers import Cell, as_number, read_scores, read_values
 from lowshot.data.tables.roles import Columns
@@ -30,8 +30,9 @@ def falls(sizes: Sequence[float], values: Sequence[float]) -> bool:
     return correlation([*map(log, sorted(runs))], means) < -0.7
 
 
-def _doubt(runs: Sequence[Run], named: Metric | None) -> str | None:
-    """Why these scores may not be what their header suggests."""
+def _doubt(runs: Sequence[Run], named: Metric | None, is_unknown: bool) -> str | None:
+    """Why these scores may not be what their header suggests. A lone header such as `reward`
+    `is_unknown`, as it may name a metric."""
     values = [value for run in runs if (value := as_number(run.score)) is not None]
     sizes = [int(run.size) for run in runs]
     if len(values) < len(runs):
@@ -43,7 +44,9 @@ def _doubt(runs: Sequence[Run], named: Metric | None) -> str | None:
         return "falls with size, like an error rate or a loss"
     low, high = min(values), max(values)
     bare = not any(run.score.endswith("%") for run in runs)
-    if bare and (high < 0 or low > 100 or 1 < low <= high <= _LOSSES_UP_TO):
+    if bare and (
+        high < 0 or low > 100 or 1 < low <= high <= _LOSSES_UP_TO or (is_unknown and high > 1)
+    ):
         return f"runs from {low:g} to {high:g}, and so may be no share or percentage"
     return None
 
@@ -58,6 +61,13 @@ def _naming_header(table: Columns, run: Run) -> Header:
     return next((each for each in [*named, own] if each.named_metric), own)
 
 
+def _may_be(own: Metric, given: Metric, table: Columns) -> bool:
+    """A `loss` or an `error` may be of any kind but a perplexity, which is no loss's unit."""
+    is_general = not {own.name, given.name}.isdisjoint({"loss", "error"})
+    both_fall = own.falls and given.falls and PERPLEXITY not in (own, given)
+    return given == SCORE or table.named.wants(own) or (is_general and both_fall)
+
+
 def metrics_of(table: Columns, curves: Mapping[str, Sequence[Run]]) -> dict[str, Metric]:
     """Each curve's: the user's, or its header's, or else a score that plainly rises to 1."""
     given, found, doubts = table.named.metric, {}, []
@@ -68,15 +78,17 @@ def metrics_of(table: Columns, curves: Mapping[str, Sequence[Run]]) -> dict[str,
         place = f"{table.file}, line {runs[0].line}: {name or head.name!r}"
         if own and not table.named.has_flags and own.style != "share":
             raise LowshotError(f"{place} holds {own.title}, and an accuracy is needed here.")
-        # A `loss` or an `error` may be of any kind, and a named column is taken as it is.
-        is_general = own and given and given.falls and {own.name, given.name} & {"loss", "error"}
-        differs = own and given and not (table.named.wants(own) or (own.falls and is_general))
-        if own and given and differs and given != SCORE and not table.named.scores:
+        # A column that the user names is taken as it is.
+        if own and given and not table.named.scores and not _may_be(own, given, table):
             raise LowshotError(
                 f"{place} holds {own.title} by its header, and --metric says {given.title}. "
                 f"Drop --metric, or choose the column yourself. {table.named.cure('score')}."
             )
-        if not given and (doubt := _doubt(runs, own)):
+        is_unknown = (
+            not name and not head.is_metric and not head.is_one_seed and not head.size_named
+        )
+        is_unknown = is_unknown and bool(head.subject - {"value"})
+        if not given and (doubt := _doubt(runs, own, is_unknown)):
             doubts.append(f"{place} {doubt}")
     # Among many curves that improve, a few that do not are models that fail.
     if 2 * len(doubts) >= len(curves):
@@ -126,22 +138,25 @@ def read_in_units_of(option: str, text: str, metric: Metric, last: float) -> flo
     """A target, or the score of guessing, beside a pilot that ends at the score `last`."""
     if metric.style == "share":
         return read_scores([(option, text)])[0]
-    ((value,), (sign,)), (low, high) = read_values([(option, text)], metric.title), metric.bounds
-    if metric.in_hundredths and metric.falls and not sign and value < min(1, last / _MIXED_SCALES):
-        if value:
-            raise LowshotError(
-                f"{option}: the table is in percent, so {text} is ambiguous. Write "
-                f"{100 * value:g}% or {value:g}%."
-            )
-    elif metric.in_hundredths and not sign and 0 < value <= 1 < last / 2 and not metric.falls:
-        value *= 100  # BLEU as a share
-    elif not metric.in_hundredths and metric.is_bounded and (sign or value > 1):
-        value /= 100
-    elif not metric.in_hundredths and sign and last <= 2:  # above that, it is in percent
+    # Beside a large score, "30,000" is in thousands.
+    beside = [(option, "100.0")] * (abs(last) >= 100)
+    (value, *_), (sign, *_) = read_values([(option, text), *beside], metric.title)
+    if metric.in_hundredths:
+        if not sign and metric.looks_like_a_share(value, last):
+            if metric.falls:
+                raise LowshotError(
+                    f"{option}: the table is in percent, so {text} is ambiguous. Write "
+                    f"{100 * value:g}% or {value:g}%."
+                )
+            value *= 100
+    elif metric.is_bounded:
+        value /= 100 if sign or value > 1 else 1
+    elif metric.falls and last <= 2 and (sign or value > max(2, _MIXED_SCALES * last)):
         raise LowshotError(
-            f"{option}: the table may or may not be in percent. Write {text} as it writes its "
-            "scores, with no percent sign."
+            f"{option}: the table may or may not be in percent, and ends at {last:.3g}. Write "
+            f"{text} in its units, with no percent sign."
         )
+    low, high = metric.bounds
     if not low <= value <= high:
         raise LowshotError(
             f"{option}: the {metric.title} {text!r} is not from {low:g} to {high:g}."

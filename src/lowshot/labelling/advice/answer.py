@@ -99,7 +99,9 @@ class Answer:
                 f"{counted}, {bought:,} in all, for {self.interval(bought)}."
                 + (f" That is {chance} likely to meet the target." if chance else "")
             )
-        point = "" if self.scale.has_points else f" (a change of {spending.point:.2g})"
+        point = (
+            "" if self.scale.has_points else f" (a change of {self.scale.number(spending.point)})"
+        )
         if (cost := spending.next_point(self.now)) is None:
             yield f"No number of {counted} is forecast to bring a further point{point}."
             return

@@ -17,6 +17,7 @@ from lowshot.labelling.advice.target import Target
 _MOST_RIVALS, _UNLIKE = 50, 8
 _RIVALS_NAMED = 5
 _IN_ONE_STEP = 20  # times the labels in hand: any more is too unsure to commit to
+_NEARLY_PERFECT, _TIE = 0.99, 0.4
 _CLEAR = 0.75  # the chance from which a model is called the best, and not just ahead
 
 
@@ -104,18 +105,18 @@ def _for_value(answer: Answer) -> Iterator[str]:
         yield f"Twice the {counted} should give {answer.interval(answer.doubled)}."
         yield "With a target or a budget, the forecast says whether that is worth it."
         return
-    # A budget is there to be spent, unless it cannot buy a point or a point's worth is known.
-    is_worth_it = spending.stop > now
-    stop = spending.stop if answer.questions.worth or not is_worth_it else answer.bought or now
-    size = min(stop, answer.bought or stop)
+    size = min(spending.stop, answer.bought or spending.stop)
     if size <= now:
         limit = answer.questions.money(spending.limit or 0)
         yield f"Do not label more: {limit} should not buy even one point."
-        yield f"Try {answer.curve.stronger} instead."
+        if answer.fitted.pilot.scores[-1] < _NEARLY_PERFECT:
+            yield f"Try {answer.curve.stronger} instead."
         return
     gain = answer.scale.show_change(answer.fitted.gain(size - now))
     yield f"Get {_more(answer, size, exact=size == answer.bought)}."
     yield f"That should be a gain of {gain}, to {answer.interval(size)}."
+    if not answer.questions.worth and size != answer.bought:
+        yield "Beyond that, not even the whole budget would buy a further point."
 
 
 class Decision:
@@ -191,7 +192,10 @@ class Decision:
     def _on_choice(self) -> str:
         choice, leader = self.choice.name, self.leader.name
         if self.choice is self.leader or self._chosen_for == self.now:
-            return f"Use {choice}."
+            others = [each for each in self.answers if each is not self.choice]
+            second = self._best_at(self.now, others)
+            ties = chances_of_best([second.fitted, self.choice.fitted], self.now)[0] > _TIE
+            return f"Use {choice}{f', though {second.name} is about as good' if ties else ''}."
         # Only about half of all forecast crossings come true.
         if self._ahead(self.choice, self._chosen_for) >= _CLEAR:
             return f"Plan on {choice}, though {leader} is ahead for now."
@@ -201,22 +205,30 @@ class Decision:
     def recommendation(self) -> list[str]:
         """Sentences, of which the first says what to do."""
         answer = self.choice
-        unsure = (
-            answer.target.status == "unknown"
-            if answer.target
-            else at_chance(answer.fitted.pilot, answer.fitted.chance)
-        )
-        if unsure:
+        fitted, target = answer.fitted, answer.target
+        if (
+            target
+            and fitted.chance is not None
+            and fitted.scale.to_shares(target.score) <= fitted.chance
+        ):
+            guessing = fitted.scale.show_share(fitted.chance)
+            said = [
+                f"Choose another target: guessing already scores {guessing}.",
+                "If the rare classes matter, use the metric macro_f1.",
+            ]
+        elif at_chance(fitted.pilot, fitted.chance):
             said = [
                 "Measure larger sizes before you decide: the model has learnt nothing yet.",
                 f"Check the labels too, or try {answer.curve.stronger}.",
             ]
         else:
-            said = [*(_for_target(answer, answer.target) if answer.target else _for_value(answer))]
-        if self.standings and not unsure:
-            said[0] = f"{self._on_choice()} {said[0]}"
-            if answer is not self.leader:
-                said.append(f"These figures are for {answer.name}.")
+            said = [*(_for_target(answer, target) if target else _for_value(answer))]
+            tests = answer.test_labels if not answer.curve.cross_validated else None
+            if tests and tests["help_more"] and said[0].startswith("Get"):
+                said.append("Enlarge the test set first, which helps more than training labels.")
+            if self.standings:
+                said[0] = f"{self._on_choice()} {said[0]}"
+                said += [f"These figures are for {answer.name}."] * (answer is not self.leader)
         if answer.warnings:
             said.append(f"Mind the warning{'s' * (len(answer.warnings) > 1)} on this forecast.")
         return said

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from lowshot.core.metrics import ForecastError
 from lowshot.forecaster.answers import one_number
@@ -60,7 +61,9 @@ class Questions:
     def money(self, amount: float) -> str:
         if amount >= 100 or amount == round(amount):
             return f"{self.currency}{amount:,.{2 * (amount != round(amount))}f}"
-        return self.currency + (f"{amount:.2f}" if amount == round(amount, 2) else f"{amount:g}")
+        return self.currency + (
+            f"{amount:.2f}" if amount == round(amount, 2) else f"{Decimal(f'{amount:g}'):f}"
+        )
 
     def roughly(self, amount: float) -> str:
         return self.money(about(amount))

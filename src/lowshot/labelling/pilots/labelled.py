@@ -11,19 +11,47 @@ from sklearn.metrics import accuracy_score, f1_score
 
 from lowshot.core.files import Json
 from lowshot.core.parquet import read_table
-from lowshot.core.streams import stream
+from lowshot.core.streams import derive_seed
 from lowshot.labelling.settings import Folds, OneSize, Sizes
 from lowshot.samplesize.classifier.subsets import draw_rows
 
 # The largest size is at least this many times the smallest, however few labels there are.
 _LEAST_SPAN = 8
-# Whole groups fill a fold only this nearly: by a share of its rows, and by a few more.
-_SLACK, _SLACK_ROWS = 0.02, 2
+_SLACK = 0.02  # of a fold's rows: whole groups fill it only this nearly
+
+Integers = NDArray[np.int64]
 
 
 def geometric_sizes(settings: Sizes, pool_size: int) -> list[int]:
     smallest = max(2, min(settings.smallest, pool_size // _LEAST_SPAN))
     return [round(size) for size in np.geomspace(smallest, pool_size, settings.count)]
+
+
+def _dealt(
+    keys: Integers, labels: NDArray[np.int32], groups: Integers, rows: float, most: int
+) -> Integers:
+    """Each row's part, of about so many `rows` with the same share of each class.
+
+    The `keys` are the texts' own, so the parts hardly move as rows come and go. A group of
+    over `most` near-duplicates is in no part, as that part's pool would be too small.
+    """
+    members, classes = defaultdict(list), defaultdict(list)
+    for row in np.argsort(keys):
+        members[groups[row]].append(row)
+    for group in members.values():
+        if len(group) <= most:
+            classes[labels[group[0]]].append(group)
+    # Each class is spread evenly from 0 to 1, from a start of its own.
+    spread = [
+        ((at + keys[each[0][0]] % 1000 / 1000) / len(each), group)
+        for each in classes.values()
+        for at, group in enumerate(each)
+    ]
+    parts, filled = np.full(len(keys), -1), 0
+    for _, group in sorted(spread, key=lambda pair: pair[0]):
+        parts[group] = (filled + len(group) / 2) // rows
+        filled += len(group)
+    return parts
 
 
 @dataclass(frozen=True)
@@ -37,10 +65,10 @@ class LabelledTexts:
     # Near-duplicates share a number. None if the file has none.
     pool_groups: list[int] | None = None
     test_groups: list[int] | None = None
-    # Of a further fold: its number, and its pool's and test set's places among the first fold's.
+    # Of a fold: its number, and its rows' places in the stored split. Its pool is shuffled.
     fold: int = 0
     places: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
-    first_pool: int = 0  # the size of the first fold's
+    first_pool: int = 0  # the size of the stored split's
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -53,43 +81,34 @@ class LabelledTexts:
         groups = pool.get("group"), test.get("group")
         return cls(pool["text"], test["text"], pool_labels, test_labels, len(number), *groups)
 
-    def _dealt(self, parts: int) -> NDArray[np.int64]:
-        """Each pool row's part, with equal shares of each class.
-
-        What would make a part larger than the test split is in none, or its pool would be smaller.
-        """
-        members = defaultdict(list)
-        for row in stream(0, "folds").permutation(len(self.pool_texts)):
-            members[self.pool_groups[row] if self.pool_groups else row].append(row)
-        found, filled = np.full(len(self.pool_texts), -1), [0] * parts
-        for rows in sorted(members.values(), key=lambda r: (-len(r), self.pool_labels[r[0]])):
-            if min(filled) + len(rows) <= (1 + _SLACK) * len(self.test_texts) + _SLACK_ROWS:
-                found[rows] = part = filled.index(min(filled))
-                filled[part] += len(rows)
-        return found
-
-    def folds(self, settings: Folds | None) -> list[Self]:
-        """This split, and then those that test another part of the rows."""
-        found, tested = [self], len(self.test_texts)
-        if settings is None or tested >= (enough := (1 - _SLACK) * settings.max_rows):
-            return found
-        texts, parts = self.pool_texts + self.test_texts, self._dealt(settings.count - 1)
+    def folds(self, settings: Folds, seed: int, with_first: bool = False) -> list[Self]:
+        """One division of all the rows. `with_first`, this split is its first fold."""
+        texts, in_pool = self.pool_texts + self.test_texts, len(self.pool_texts)
         labels = np.concatenate([self.pool_labels, self.test_labels])
-        groups = self.pool_groups and np.array(self.pool_groups + (self.test_groups or []))
-        for part in range(min(settings.count, settings.max_tested) - 1):
-            if tested >= enough or not len(test := np.flatnonzero(parts == part)):
+        groups = np.array(
+            self.pool_groups + (self.test_groups or []) if self.pool_groups else range(len(texts))
+        )
+        found, dealt = ([self], in_pool) if with_first else ([], len(texts))
+        keys = np.array([derive_seed(seed, "fold", text) for text in texts[:dealt]])
+        count = settings.count - len(found)
+        rows = min(dealt / count, (1 + _SLACK) * len(self.test_texts) + 1, settings.max_rows)
+        parts = _dealt(keys, labels[:dealt], groups[:dealt], rows, len(self.test_texts))
+        wanted = min(settings.count, settings.max_tested) - len(found)
+        for part in np.unique(parts[parts >= 0]).tolist()[:wanted]:
+            if sum(len(fold.test_texts) for fold in found) >= (1 - _SLACK) * settings.max_rows:
                 break
-            pool = np.setdiff1d(np.arange(len(texts)), test)
-            tested += len(test)
+            test = np.flatnonzero(parts == part)
+            rest = np.setdiff1d(np.arange(len(texts)), test).tolist()
+            pool = np.array(sorted(rest, key=lambda row: derive_seed(seed, part, texts[row])))
             fold = type(self)(
                 [texts[row] for row in pool],
                 [texts[row] for row in test],
                 labels[pool],
                 labels[test],
                 self.classes,
-                None if groups is None else np.asarray(groups)[pool].tolist(),
+                groups[pool].tolist() if self.pool_groups else None,
             )
-            found.append(replace(fold, fold=part + 1, places=(pool, test), first_pool=len(parts)))
+            found.append(replace(fold, fold=len(found), places=(pool, test), first_pool=in_pool))
         return found
 
     def sizes(self, settings: Sizes) -> list[int]:
@@ -100,8 +119,9 @@ class LabelledTexts:
         return self.sizes(job.sizes)[job.step - 1]
 
     def rows(self, size: int, seed: int, nested: bool = True) -> NDArray[np.int64]:
-        # Another seed in each fold, or their small subsets would be nearly the same rows.
-        return draw_rows(len(self.pool_texts), size, seed + self.fold * 2**32, nested)
+        if self.places and nested:
+            return np.arange(min(size, len(self.pool_texts)))
+        return draw_rows(len(self.pool_texts), size, seed, nested)
 
     def validation_first(
         self, rows: NDArray[np.int64], share: float
@@ -148,4 +168,6 @@ class LabelledTexts:
 
 def fold_of(texts: Path, job: OneSize) -> LabelledTexts | None:
     """None if the folds before it have tested enough rows."""
-    return next(iter(LabelledTexts.read(texts).folds(job.folds)[job.fold :]), None)
+    data = LabelledTexts.read(texts)
+    folds = data.folds(job.folds, job.seed, with_first=True) if job.folds else [data]
+    return next(iter(folds[job.fold :]), None)

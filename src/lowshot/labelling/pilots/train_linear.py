@@ -25,12 +25,14 @@ Classify = Callable[[Any, Labels, Any], Labels]
 
 def _measure(settings: AllSizes, data: LabelledTexts, features: Any, classify: Classify) -> Json:
     """`features` has a row for each text of the pool, and then of the test set."""
-    wanted = [*product(data.folds(settings.folds), data.sizes(settings.sizes), settings.seeds)]
-    first = np.split(np.arange(features.shape[0]), [len(data.pool_texts)])
+    # Each seed divides the rows anew, or one lucky division would decide.
+    folds = [(seed, fold) for seed in settings.seeds for fold in data.folds(settings.folds, seed)]
+    wanted = [*product(folds, data.sizes(settings.sizes))]
     runs: list[Json] = []
     progress = Progress("fits", len(wanted))
-    for fold, size, seed in wanted:
-        (pool, test), rows = fold.places or first, fold.rows(size, seed)
+    for (seed, fold), size in wanted:
+        assert fold.places
+        (pool, test), rows = fold.places, fold.rows(size, seed)
         labels = fold.pool_labels[rows]
         if len(np.unique(labels)) > 1:
             predicted = classify(features[pool[rows]], labels, features[test])

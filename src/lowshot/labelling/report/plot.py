@@ -16,6 +16,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 
 from lowshot.core.errors import LowshotError
 from lowshot.core.files import atomic
+from lowshot.forecaster.rivals import FAR
 from lowshot.labelling.advice.answer import Answer
 from lowshot.labelling.advice.decision import Decision
 from lowshot.labelling.advice.questions import count
@@ -48,14 +49,23 @@ def _draw_curve(axes: Axes, answer: Answer, end: float, style: tuple[str, str]) 
     axes.scatter(answer.curve.sizes, answer.curve.scores, 5, colour, marker=marker, alpha=0.3, lw=0)
     if (target := answer.target) and (size := target.needed.size):
         size = max(size, round(fitted.pilot.sizes[0]))
-        axes.plot(size, target.score, "*", ms=11, mfc=colour, mec="white", mew=0.5, zorder=5)
+        if size <= end:
+            axes.plot(size, target.score, "*", ms=11, mfc=colour, mec="white", mew=0.5, zorder=5)
         label += f" (target at {count(size)})"
     means = fitted.pilot.sizes, answer.scale.to_values(fitted.pilot.scores)
     axes.plot(*means, color=colour, marker=marker, markersize=3, label=in_legend(label))
 
 
+def _last_size(answers: Sequence[Answer]) -> int:
+    """Far enough for the soonest target. A hopeless rival's would squeeze all else together."""
+    needed = [size for each in answers if each.target and (size := each.target.needed.size)]
+    soonest = min([*needed, FAR * answers[0].now]) if needed else 0
+    end = max(soonest, *(max(each.bought or 0, *each.sizes) for each in answers))
+    return max([end, *(size for size in needed if size <= 3 * end)])
+
+
 def draw_rivals(axes: Axes, answers: Sequence[Answer]) -> None:
-    first, end = answers[0], max(answer.furthest for answer in answers)
+    first, end = answers[0], _last_size(answers)
     scale, chance = first.scale, first.fitted.chance
     for answer, style in zip(answers, _STYLES, strict=False):
         _draw_curve(axes, answer, 1.1 * end, style)
@@ -76,7 +86,9 @@ def draw_rivals(axes: Axes, answers: Sequence[Answer]) -> None:
     axes.set(xscale="log", xlabel=scale.counted.capitalize())
     axes.set_ylabel(title[0].upper() + title[1:] + " (lower is better)" * scale.metric.falls)
     # The default labels of a log axis are formulas, which the figures' style turns off.
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda x, _: EngFormatter(sep="")(x).replace("G", "B"))
+    )
     axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: scale.exactly(round(y, 12))))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_formatter(NullFormatter())
