@@ -9,6 +9,8 @@ from lowshot.forecaster.pilot import Floats, Pilot
 
 # Shares of a curve's largest size, as in Chang et al. (2023). A loss is scored at that size alone.
 PILOT_UP_TO, SCORED_FROM = 0.1, 0.55
+# Neural models' curves are few.
+_NEURAL_WEIGHT = 2
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Curve:
     sizes: Floats
     scores: Floats  # the mean over seeds
     is_loss: bool = False  # as in a Pilot
+    weight: float = 1  # in training
 
     @property
     def key(self) -> str:
@@ -62,7 +65,8 @@ def read_neural(path: Path) -> list[Curve]:
         source, task, model, is_loss = key
         name = f"{task.removesuffix('_zeroshot')}/{task}/{model}"
         sizes, values = rows["size"].to_numpy(float), rows["score"].to_numpy(float)
-        curves.append(Curve(name, source, sizes, 1 / (1 + values) if is_loss else values, is_loss))
+        scores = 1 / (1 + values) if is_loss else values
+        curves.append(Curve(name, source, sizes, scores, is_loss, _NEURAL_WEIGHT))
     return curves
 
 

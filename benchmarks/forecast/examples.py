@@ -16,13 +16,14 @@ PILOTS_PER_CURVE, GENERATED_CURVES = 60, 15_000
 _PILOTS_PER_GENERATED = 2
 _GENERATED_SHARE = 0.25  # of what a network sees
 _OUTCOMES = 4
+_MOST_LABELS = 1e6
 
 
 class Examples(NamedTuple):
     """One row a pilot. A row depends on its own curve alone, so rows can be split by curve."""
 
     curves: NDArray[np.str_]  # each one's key, or GENERATED
-    is_loss: NDArray[np.bool_]
+    is_labelling: NDArray[np.bool_]  # whether it is a score, at a size that people label
     levels: Floats
     features: Floats
     horizons: Floats  # (pilots, outcomes), in doublings
@@ -32,7 +33,7 @@ class Examples(NamedTuple):
         """Each row's chance to be drawn when learning from `curves`: 0 for other measured ones."""
         # Curves of one family are alike, so a large family counts less than its curves would.
         counts = Counter(curve.family for curve in curves)
-        weights = {curve.key: counts[curve.family] ** -0.25 for curve in curves}
+        weights = {curve.key: curve.weight * counts[curve.family] ** -0.25 for curve in curves}
         measured = np.array([weights.get(key, 0) for key in self.curves.tolist()])
         generated = self.curves == GENERATED
         share = _GENERATED_SHARE
@@ -85,7 +86,8 @@ def _example(curve: Curve, end: int, random: np.random.Generator) -> tuple[objec
     if curve.is_loss:
         level, outcomes = 0, to_scores(to_logits(outcomes, is_loss=True) - level)
     key = GENERATED if is_generated else curve.key
-    return key, curve.is_loss, level, features, horizons[later], outcomes
+    is_labelling = not curve.is_loss and sizes[-1] < _MOST_LABELS
+    return key, is_labelling, level, features, horizons[later], outcomes
 
 
 def make_examples(

@@ -66,7 +66,7 @@ class _Targets(NamedTuple):
             _tensor(examples.levels[:, None]),
             _tensor((examples.outcomes + MARGIN) / (1 + 2 * MARGIN)),
             _tensor(weights),
-            _tensor(_SIZE_COST * gains * ~examples.is_loss[:, None]),
+            _tensor(_SIZE_COST * gains * examples.is_labelling[:, None]),
             _rises(horizons),
             _rises(np.hstack([horizons - 1, horizons + 1])),
         )
