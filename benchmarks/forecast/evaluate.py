@@ -16,6 +16,7 @@ from benchmarks.forecast.measures import (
     score_baseline,
     score_interval,
     score_probabilities,
+    score_rivals,
     score_size,
 )
 from benchmarks.forecast.training import train_model
@@ -92,7 +93,7 @@ def report(curves: Sequence[Curve], model_for: ModelFor) -> str:
         )
     summaries = {name: _summary(scores) for name, scores in parts.items() if len(scores)}
     chances = {"happened": pd.DataFrame(score_probabilities(*fit) for fit in fits).mean()}
-    return "\n\n".join(map(_table, (methods, gains, summaries, chances)))
+    return "\n\n".join(map(_table, (methods, gains, summaries, chances, score_rivals(fits))))
 
 
 def by_source(curves: Sequence[Curve], model_for: ModelFor) -> str:

@@ -3,7 +3,9 @@
 Errors and widths are in points of 0.01: of the score, or of a loss's logarithm.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import pandas as pd
 from benchmarks.forecast.baselines import Predictor
 from benchmarks.forecast.curves import Curve
 from lowshot.forecaster.answers import Forecast
+from lowshot.forecaster.rivals import chances_of_best
 from lowshot.forecaster.features import to_logits
 from lowshot.forecaster.pilot import Floats
 
@@ -77,6 +80,32 @@ def score_probabilities(curve: Curve, fitted: Forecast) -> dict[str, float]:
     """How often the true score was one that had been given at most each chance."""
     stated = np.array([fitted.probability(y, size) for size, y in zip(*curve.scored, strict=True)])
     return {f"{chance:.0%}": 100 * float(np.mean(stated <= chance)) for chance in _CHANCES}
+
+
+def score_rivals(fits: Sequence[tuple[Curve, Forecast]]) -> dict[str, dict[str, float]]:
+    """How often the favourite of two models on one dataset was ahead at the largest size."""
+    tasks = defaultdict(list)
+    for curve, fitted in fits:
+        tasks[curve.source, curve.name.rpartition("/")[0], curve.sizes[-1]].append((curve, fitted))
+    rows = []
+    for pair in (pair for task in tasks.values() for pair in combinations(task, 2)):
+        chances = chances_of_best([fitted for _, fitted in pair], pair[0][0].sizes[-1])
+        (other, _), (favourite, _) = (pair[at] for at in np.argsort(chances))
+        if lead := favourite.scores[-1] - other.scores[-1]:
+            overtakes = favourite.pilot.scores[-1] < other.pilot.scores[-1]
+            rows.append((chances.max(), lead > 0, overtakes))
+    found = pd.DataFrame(rows, columns=["stated", "happened", "overtakes"])
+    clear, overtakes = found["stated"] >= 0.75, found["overtakes"]
+    groups = {
+        "unclear": ~clear,
+        "clear": clear,
+        "unclear, overtakes": ~clear & overtakes,
+        "clear, overtakes": clear & overtakes,
+    }
+    return {
+        name: {"pairs": kept.sum(), **(100 * found.loc[kept, ["stated", "happened"]].mean())}
+        for name, kept in groups.items()
+    }
 
 
 def paired_gain(gains: Sequence[float], families: Sequence[str]) -> dict[str, float]:
