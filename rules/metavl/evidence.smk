@@ -59,6 +59,7 @@ rule score_conditions:
 RESULT_FILES["evidence"] = {
     "standard": expand(rules.score.output.scores, model=evidence.matrix.models),
     "conditions": expand(rules.score_conditions.output.scores, model=evidence.matrix.models),
+    "alignments": expand(rules.align.output.metrics, model=evidence.matrix.models),
     "text": expand(
         rules.eval_text.output.scores,
         language_model=evidence.language_models,

@@ -113,6 +113,7 @@ rule pick_episodes:
 
 RESULT_FILES["naming"] = {
     "naming": [rules.score_naming.output.naming],
+    "alignments": expand(rules.align.output.metrics, model=metavl.models),
     "cards": [rules.pick_episodes.output.cards],
 }
 

@@ -95,7 +95,8 @@ def _metavl(presentation):
 
 
 def _evidence(presentation):
-    return {"conditions": _scores(presentation, keys(presentation["conditions"]))}
+    scores = _scores(presentation, keys(presentation["conditions"]))
+    return {"conditions": scores, "alignments": [{"train_images": 1000}]}
 
 
 def _naming(presentation):
@@ -106,7 +107,7 @@ def _naming(presentation):
         for model in keys(presentation["models"])
         for ways, shots, condition in product((2, 5), SHOTS, conditions)
     ]
-    return {"naming": [{"cells": cells}]}
+    return {"naming": [{"cells": cells}], "alignments": [{"train_images": 1000}]}
 
 
 def _samplesize(presentation):

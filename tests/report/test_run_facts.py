@@ -1,12 +1,16 @@
 """What the report says of a run beside its results: costs and deviations."""
 
+import csv
+
 import pytest
 from configs import ROOT
+from made_up_results import FILES, estimate
 
 from lowshot.core.files import write_json
 from lowshot.pipeline.plan import Plan
 from lowshot.report.costs import StageCost, costs_by_stage, duration, software
 from lowshot.report.results import Presentation, Results
+from lowshot.report.table_formats import as_csv
 
 
 @pytest.fixture(autouse=True)
@@ -137,6 +141,39 @@ def test_each_model_is_explained_by_its_own_settings():
     notes = Plan(config, ROOT).chapters["metavl"].presentation["model_notes"]
     assert notes["metavl_half"] == "gpt2-medium, meta-trained, aligned on 50% of the images."
     assert notes["frozen_b"].startswith("gpt2-medium, not meta-trained, with adapters")
+
+
+def test_a_model_that_was_meta_trained_otherwise_says_so():
+    config = {"metavl": {"meta_train_for": {"base": {"steps": 5}}}}
+    notes = Plan(config, ROOT).chapters["metavl"].presentation["model_notes"]
+    assert notes["metavl"] == "gpt2-medium, meta-trained under settings of its own."
+    assert notes["frozen_a"] == "gpt2-medium, not meta-trained."
+
+
+@pytest.mark.parametrize("name", ["metavl", "naming", "evidence"])
+@pytest.mark.parametrize("images", [1000, 118_287])
+def test_a_sample_of_the_captions_is_not_the_papers_scale_in_any_chapter(name, images):
+    chapter = Plan({}, ROOT).chapters[name]
+    files = FILES[name](chapter.presentation)
+    files["alignments"] = [each | {"train_images": images} for each in files["alignments"]]
+    assert "alignments" in chapter.inputs
+    assert chapter.results(chapter.presentation, files).at_paper_scale == (images == 118_287)
+
+
+def test_each_trainings_gain_in_naming_has_a_line_of_the_csv():
+    chapter = Plan({}, ROOT).chapters["naming"]
+    files = FILES["naming"](chapter.presentation)
+    claim = {"dataset": "coco", "claim": "learns_names", "ways": 2, "shots": 5}
+    claim |= {"difference": estimate(0.1), "by_seed": [0.25, -0.05], "verdict": "supported"}
+    files["naming"][0]["claims"] = [claim]
+    table = chapter.exhibits()["claims"].make(chapter.results(chapter.presentation, files))
+    lines = csv.DictReader(as_csv(table).splitlines())
+    assert [(each["Shots"], each["column"], each["value"]) for each in lines] == [
+        ("5", "Difference", "10"),
+        ("5", "Training 1", "25"),
+        ("5", "Training 2", "-5"),
+        ("", "Difference", ""),  # the claim that was not run
+    ]
 
 
 def test_the_manual_names_each_of_the_papers_tables_and_figures():

@@ -232,6 +232,17 @@ def test_anothers_file_is_opened_only_after_asking(visit, write, tmp_path):
     }
 
 
+def test_a_name_that_is_only_typed_is_not_replaced_by_a_files(visit, write, tmp_path):
+    bobs = old_file(tmp_path / "bob.json", "2020-01-01", "Bob", a=False)
+    page = visit(write())
+    page.fill("#judge", "Ann")
+    page.set_input_files("#file", bobs)
+    expect(page.locator("#asked")).to_have_text("bob.json has the votes of Bob, and you are Ann.")
+    choose(page, "Cancel")
+    expect(page.locator("#judge")).to_have_value("Ann")
+    restore(page, bobs, "Votes of Ann in bob.json: 1 restored.", "They are my own")
+
+
 def test_votes_follow_a_mended_name_into_other_tabs_and_into_the_run(visit, write, tmp_path):
     page = visit(write(), "Anm")
     tab = visit(write(), beside=page)

@@ -7,7 +7,7 @@ import pytest
 from pages import each
 from playwright.sync_api import expect
 
-A4_BETWEEN_MARGINS = 680  # pixels
+A4_BETWEEN_MARGINS, A4_HEIGHT = 680, 1000  # pixels
 
 
 @pytest.mark.parametrize("width", [360, 1366])
@@ -53,6 +53,8 @@ def test_on_paper_every_table_is_whole(page, tmp_path):
     assert all(each(page, ".wide table", "each.checkVisibility()"))
     rights = each(page, ".wide table", "each.getBoundingClientRect().right")
     assert max(rights) <= A4_BETWEEN_MARGINS + 1
+    # Or a figure's title and caption would be left on pages of their own.
+    assert max(each(page, "figure:has(img)", "each.offsetHeight")) <= A4_HEIGHT
     if not shutil.which("pdftotext"):
         pytest.skip("pdftotext is not installed")
     page.pdf(path=tmp_path / "report.pdf", format="A4")

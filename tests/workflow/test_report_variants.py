@@ -46,7 +46,7 @@ def test_a_run_at_the_papers_scale_gives_verdicts_and_tests_its_cells(report, op
         for run in file["runs"]:
             for score in run["scores"].values():
                 score |= {"questions": 5000, "mean": 0.33, "low": 0.32, "high": 0.34}
-    for alignment in report.files["metavl__alignments"]:
+    for alignment in [*report.files["metavl__alignments"], *report.files["naming__alignments"]]:
         alignment["train_images"] = 118_287
     for fits in report.files["samplesize__fits"]:
         fits["pool_size"] = POOLS[fits["dataset"]]

@@ -30,7 +30,7 @@ def draw_lines(chart: Chart, axes: Axes, series: Sequence[Series]) -> None:
             x = np.array([*known]) + _SPREAD * (place - (len(series) - 1) / 2)
             y, low, high = zip(*known.values(), strict=True)
             axes.vlines(x, low, high, color=mark.style["color"], linewidth=0.7, alpha=0.7)
-            axes.plot(x, y, **mark.style)
+            axes.plot(x, y, clip_on=False, **mark.style)  # a marker at an edge stays whole
             for shots, numbers in known.items():
                 chart.record(*numbers, **about, shots=shots)
     if counts := sorted({shots for each in series for shots in each.estimates}):

@@ -22,7 +22,8 @@ def draw_losses(
     for series, style in (("training", _FAINT), ("validation", {})):
         steps, losses = np.reshape(metrics[f"{series}_loss"], (-1, 2)).T
         style = mark._replace(line="-").style | style
-        axes.plot(steps, losses, markevery=1 + len(steps) // _MOST_MARKERS, **style)
+        every = 1 + len(steps) // _MOST_MARKERS
+        axes.plot(steps, losses, markevery=every, clip_on=False, **style)
         for step, loss in metrics[f"{series}_loss"]:
             chart.record(loss, **about, series=series, step=step)
     axes.axvline(metrics["kept_step"], linewidth=1, **_KEPT.style)

@@ -58,7 +58,8 @@ def rulings(table: Table, row: Row) -> Iterator[Ruling]:
         cells = {column.key.rpartition("/")[2]: (column.label, cell.text) for column, cell in pairs}
         verdict, finding = (cells.pop(key, ("", ""))[1] for key in ("verdict", "finding"))
         whose = group or ", ".join(row.labels[:-1]) or "This run"
-        yield Ruling(whose, verdict, finding, [] if verdict == NOT_RUN else [*cells.values()])
+        grounds = [] if verdict == NOT_RUN else [each for each in cells.values() if each[1]]
+        yield Ruling(whose, verdict, finding, grounds)
 
 
 class Tally(NamedTuple):

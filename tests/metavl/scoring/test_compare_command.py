@@ -94,6 +94,15 @@ def test_the_numbers_are_those_of_the_runs_table(tmp_path, seeds, scorer):
         np.testing.assert_allclose(found[:4], wanted, rtol=0, atol=1e-11)
 
 
+def test_a_part_of_a_run_is_a_baseline_for_the_rest_and_not_for_itself(toy):
+    models = numbers("metavl@3", "frozen_a", "--run", toy)
+    assert numbers(toy, f"{toy}:frozen_a@3") == models
+    assert numbers(toy, "frozen_a", "--run", toy, "--shots", 3) == models
+    assert numbers("metavl", "metavl@0", "--run", toy) == numbers(
+        "metavl@3", "metavl@0", "--run", toy
+    )
+
+
 def test_the_interval_is_that_of_a_textbooks_matched_pairs():
     """Two surveys of 1,600 people, in Agresti's Categorical Data Analysis: Wald's interval."""
     first = [1] * 794 + [1] * 150 + [0] * 86 + [0] * 570

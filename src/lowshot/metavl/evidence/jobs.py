@@ -33,6 +33,7 @@ class EvidenceJobs:
             results=EvidenceResults,
             facts=self._facts,
             data=metavl.data_parts,
+            inputs=("alignments",),
             in_report=False,
         )
 

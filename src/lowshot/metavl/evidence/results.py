@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import cast
 
 from lowshot.core.files import Json
-from lowshot.metavl.report.results import ScoredResults, ScoresPresentation
+from lowshot.metavl.report.results import ScoredResults, ScoresPresentation, captioned
 from lowshot.metavl.scoring.formats import ScoresFile
+from lowshot.report.deviations import Matter
 from lowshot.report.results import Labelled
 
 STANDARD = Labelled(key="standard", label="Standard")
@@ -30,6 +31,10 @@ class EvidenceResults(ScoredResults):
             for file in scores
             for run in file["runs"]
         }
+
+    def sizes(self) -> list[Matter]:
+        images = [each["train_images"] for each in self.files["alignments"]]
+        return [*([captioned(max(images))] if images else []), *super().sizes()]
 
     def matrix(self) -> list[tuple[Labelled, Labelled, int]]:
         """Each (dataset, model, shots) that has further conditions."""

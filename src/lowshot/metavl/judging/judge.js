@@ -132,11 +132,14 @@ async function open(chosen) {
   if (!file) return say(`${chosen.name} is not a file of judgements that this page can read.`);
   recall();
   let name = judge || file.judge.trim();
-  if (personOf(name) !== personOf(file.judge)) {
-    const choice = await ask(`${chosen.name} has the votes of ${file.judge}, and you are ${judge}.`, {
-      other: `Go on as ${file.judge}`, same: `They are my own: add them to those of ${judge}`});
+  // A name that is typed, and not yet started with, also says who is here.
+  const you = [element("judge").value.trim(), judge]
+    .find(each => each && personOf(each) !== personOf(file.judge));
+  if (you) {
+    const choice = await ask(`${chosen.name} has the votes of ${file.judge}, and you are ${you}.`, {
+      other: `Go on as ${file.judge}`, same: `They are my own: add them to those of ${you}`});
     if (!choice) return say(`${chosen.name} was not opened.`);
-    if (choice === "other") name = file.judge.trim();
+    name = choice === "other" ? file.judge.trim() : you;
   }
   const person = personOf(name), own = bookOf(person);
   const given = file.judgements.map(each => ({

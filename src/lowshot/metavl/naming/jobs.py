@@ -42,7 +42,7 @@ class NamingJobs:
             results=NamingResults,
             facts=self._facts,
             data=self._data_parts,
-            inputs=("naming",),
+            inputs=("naming", "alignments"),
             page_inputs=("cards",),
             templates=Path(__file__).parent / "report" / "templates",
         )

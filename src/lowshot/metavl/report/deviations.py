@@ -43,6 +43,10 @@ def model_notes(config: MetaVLConfig) -> dict[str, str]:
     notes, encoders = {}, {entry.encoder for entry in config.models.values()}
     for model, entry in config.models.items():
         trained = either(entry.meta_trained, "meta-trained", "not meta-trained")
+        if entry.meta_trained and entry.language_model in config.meta_trained_from:
+            trained += " elsewhere"
+        elif entry.meta_trained and config.meta_train_for.get(entry.language_model):
+            trained += " under settings of its own"
         parts = [f"{_language_model(config, model)}, {trained}"]
         if len(encoders) > 1:
             parts.append(f"with the encoder {_encoder(config, model)}")

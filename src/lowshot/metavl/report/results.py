@@ -66,7 +66,24 @@ def shown_scorers(first: str) -> list[str]:
     return [*dict.fromkeys([first, "vqa"])]
 
 
-class ScoredResults(Results):
+def captioned(images: int) -> Matter:
+    whole = f"all of COCO's, {_PAPER_CAPTION_IMAGES:,} in its 2017 split"
+    ours = whole if images == _PAPER_CAPTION_IMAGES else f"{images:,}"
+    return "Captioned images", whole, whole, ours
+
+
+class AlignedResults(Results):
+    """Of a chapter on aligned models, which has their metrics as its input `alignments`."""
+
+    @property
+    def has_full_data(self) -> bool:
+        """The paper aligns each model on all of COCO, or on half."""
+        whole = _PAPER_CAPTION_IMAGES
+        aligned_on = {each["train_images"] for each in self.files["alignments"]}
+        return aligned_on <= {whole, whole // 2, (whole + 1) // 2}
+
+
+class ScoredResults(AlignedResults):
     """Knows which scorers each dataset has, and which of them leads."""
 
     presentation: ScoresPresentation
@@ -84,8 +101,8 @@ class ScoredResults(Results):
 
     @property
     def has_full_data(self) -> bool:
-        keys = [each.key for each in self.papers_datasets]
-        return all(self.questions.get(key, PAPER_QUESTIONS) == PAPER_QUESTIONS for key in keys)
+        asked = {self.questions.get(each.key, PAPER_QUESTIONS) for each in self.papers_datasets}
+        return super().has_full_data and asked <= {PAPER_QUESTIONS}
 
     def sizes(self) -> list[Matter]:
         theirs = "; ".join(f"{label} {PAPER_QUESTIONS:,}" for label in ("VQA", "OK-VQA", "GQA"))
@@ -138,17 +155,6 @@ class MetaVLResults(ScoredResults):
         }
         self.has_stemmed = any("vqa_stemmed" in scorers for scorers in self.scorers.values())
 
-    @property
-    def has_full_data(self) -> bool:
-        """The paper aligns each model on all of COCO, or on half."""
-        sizes = {
-            _PAPER_CAPTION_IMAGES,
-            _PAPER_CAPTION_IMAGES // 2,
-            (_PAPER_CAPTION_IMAGES + 1) // 2,
-        }
-        aligned_on = {each["train_images"] for each in self.alignments.values()}
-        return super().has_full_data and aligned_on <= sizes
-
     @cached_property
     def claims(self) -> ClaimsFile:
         """With each verdict in the words that this run may use, for every table and figure."""
@@ -163,9 +169,7 @@ class MetaVLResults(ScoredResults):
 
     def sizes(self) -> list[Matter]:
         images = self.alignments[self.presentation.featured_model]["train_images"]
-        whole = f"all of COCO's, {_PAPER_CAPTION_IMAGES:,} in its 2017 split"
-        ours = whole if images == _PAPER_CAPTION_IMAGES else f"{images:,}"
-        return [("Captioned images", whole, whole, ours), *super().sizes()]
+        return [captioned(images), *super().sizes()]
 
     def page_sections(self) -> list[PageSection]:
         presentation = self.presentation

@@ -12,8 +12,9 @@ from lowshot.metavl.naming.formats import (
     NamingCell,
     NamingFile,
 )
+from lowshot.metavl.report.results import AlignedResults
 from lowshot.report.deviations import Matter
-from lowshot.report.results import Labelled, PageSection, Presentation, Results
+from lowshot.report.results import Labelled, PageSection, Presentation
 
 CONDITION_LABELS = {
     STANDARD: "Invented names",
@@ -34,7 +35,7 @@ class NamingPresentation(Presentation):
     featured_model: str
 
 
-class NamingResults(Results):
+class NamingResults(AlignedResults):
     presented_by = NamingPresentation
     presentation: NamingPresentation
 

@@ -5,7 +5,7 @@ from lowshot.metavl.naming.report.results import CONDITION_LABELS, NO_EPISODES, 
 from lowshot.report.estimates import interval_cell
 from lowshot.report.exhibit import report_table
 from lowshot.report.results import NOT_RUN
-from lowshot.report.table import Cell, Column, Row, Table, Variables, count_cell
+from lowshot.report.table import Cell, Column, Row, Table, Variables, count_cell, percent
 from lowshot.report.verdicts import here
 
 _CLAIMS = {
@@ -22,28 +22,36 @@ _INTERVALS = (
 def claims(results: NamingResults) -> Table:
     datasets, rows = results.presentation.datasets, []
     found = {(each["dataset"], each["claim"]): each for each in results.found["claims"]}
+    # One training's difference is the mean itself.
+    most = max((len(claim["by_seed"]) for claim in found.values()), default=0)
+    trainings = range(1, most + 1) if most > 1 else []
     for dataset in datasets:
         for key, (wording, test) in _CLAIMS.items():
-            cells = [Cell(NOT_RUN), Cell(f"{test} > 0"), Cell(NOT_RUN), Cell(NOT_RUN)]
+            cells = [Cell(NOT_RUN), Cell(f"{test} > 0"), Cell(NOT_RUN)]
+            about: Variables = {"Claim": wording, "Dataset": dataset.label}
+            gaps = {}
             if claim := found.get((dataset.key, key)):
                 cells = [
                     Cell(here(claim["verdict"])),
                     Cell(f"{test} > 0, {claim['ways']}-way, {claim['shots']}-shot"),
                     interval_cell(claim["difference"], signed=True),
-                    Cell(", ".join(f"{100 * gap:+z.1f}" for gap in claim["by_seed"])),
                 ]
+                about = {**about, "Ways": claim["ways"], "Shots": claim["shots"]}
+                gaps = dict(enumerate(claim["by_seed"], start=1))
+            cells += [percent(gaps[n], "+z.1f") if n in gaps else Cell("") for n in trainings]
             label = f"{wording}: {dataset.label}" if len(datasets) > 1 else wording
-            rows.append(Row(f"{dataset.key}/{key}", (label,), cells))
+            rows.append(Row(f"{dataset.key}/{key}", (label,), cells, about))
     columns = [
         Column("verdict", "Verdict", prose=True),
         Column("test", "Test", prose=True),
         Column("difference", "Difference"),
-        Column("by_seed", "By training seed", prose=True),
+        *(Column(f"training_{n}", f"Training {n}") for n in trainings),
     ]
     notes = [
         "A claim holds here if its whole interval passes the test, does not if the whole interval "
         "fails it, and is otherwise unclear.",
         "Differences are in points, paired by group. Shots are for each class.",
+        *(["Each training has its own seed, and the difference is their mean."] * bool(trainings)),
         _INTERVALS,
     ]
     caption = (

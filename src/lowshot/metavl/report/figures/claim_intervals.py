@@ -1,6 +1,6 @@
 """The difference behind each claim, under each scorer."""
 
-from lowshot.metavl.report.results import MetaVLResults
+from lowshot.metavl.report.results import MetaVLResults, shown_scorers
 from lowshot.metavl.report.tables.claims import WORDINGS, overall
 from lowshot.report.chart import Chart, key
 from lowshot.report.exhibit import report_figure
@@ -19,7 +19,7 @@ _WIDTH_FOR_VERDICTS = 2.4  # twice this leaves room for them on the right
 
 @report_figure(
     "The intervals behind the verdicts",
-    "The paired difference behind each claim, under each scorer. An interval supports a claim if "
+    "The paired difference behind each claim, under each scorer. An interval passes the test if "
     "it lies wholly to the right of the claim's bar.",
     series=_MARKS,
 )
@@ -48,7 +48,11 @@ def claim_intervals(results: MetaVLResults) -> Chart:
         right, verdicts = axes.secondary_yaxis("right"), [c["verdict"] for c in claims.values()]
         right.set_yticks(range(len(claims)), verdicts, weight="bold")
         right.tick_params(length=0)
-    keys = [key(label, marks[scorer]) for scorer, label in results.scorer_labels().items()]
+    counted = shown_scorers(results.leading())
+    keys = [
+        key(label if scorer in counted else f"{label} (not in the verdict)", marks[scorer])
+        for scorer, label in results.scorer_labels().items()
+    ]
     bar = key("the claim needs more than this", Mark(None, "|", ""), ms=8, markeredgewidth=1.6)
     chart.explain([*keys, bar])
     return chart.finish(

@@ -26,11 +26,17 @@ def paired_parts(a: Side, b: Side) -> list[tuple[Part, Part]]:
     """Like with like. But one model or shot count on each side is what the user wants compared."""
     counts = {what: (len(a.values(what)), len(b.values(what))) for what in Part._fields}
     alike = [what for what, each in counts.items() if min(each) and max(each) > 1]
+    # A run against one of its own models, or a model against one of its own shot counts.
+    fewer, more = sorted(({*a.parts}, {*b.parts}), key=len)
+    within = a.record and a.outputs.path.samefile(b.outputs.path) and fewer < more
+    if within:
+        alike.remove("model" if "model" in alike else "shots")
     found = [
         (first, second)
         for first in a.parts
         for second in b.parts
         if all(getattr(first, what) == getattr(second, what) for what in alike)
+        and not (within and first == second)
     ]
     if not found:
         has = [

@@ -113,6 +113,8 @@ def read_side(name: str, run: Path | None, read_file: Callable[[Path], Outputs])
         path, model, shots = Path(found["path"]), found["model"], found["shots"]
         if run and not model and path.name == found["path"] and not path.is_file():
             path, model = run, found["path"]
+    if path == run and not path.is_dir():
+        raise LowshotError(f"--run is {run}, which is no folder. Give one such as results/demo.")
     if not path.exists():
         raise LowshotError(
             f"{path} is no file or folder. Name a model with its run, as in results/demo:metavl, "
