@@ -55,6 +55,14 @@ def test_each_layout_holds_under_other_looks(stem, look, tmp_path):
     assert faults(drawing(stem), look, tmp_path / "f.png")[1] == []
 
 
+def test_a_font_with_wider_italics_and_taller_lines_fits_too(tmp_path):
+    look = Look([{"font.family": "STIXGeneral", "font.size": 9}], "column")
+    assert faults(drawing("metavl_claim_intervals"), look, tmp_path / "f.png")[1] == []
+    footer = "Run: demo. Its data is generated. Not at the paper's scale or settings."
+    figure = save_figure(Figure, footer, {}, look)
+    assert figure.texts[0].get_window_extent().x1 <= figure.bbox.x1
+
+
 def test_the_measure_finds_each_kind_of_fault(tmp_path):
     def draw():
         figure = Figure((2, 2))

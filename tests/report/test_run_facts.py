@@ -156,7 +156,7 @@ def test_a_sample_of_the_captions_is_not_the_papers_scale_in_any_chapter(name, i
     chapter = Plan({}, ROOT).chapters[name]
     files = FILES[name](chapter.presentation)
     files["alignments"] = [each | {"train_images": images} for each in files["alignments"]]
-    assert "alignments" in chapter.inputs
+    assert all("alignments" in chapter.inputs_of(each) for each in chapter.exhibits("figure"))
     assert chapter.results(chapter.presentation, files).at_paper_scale == (images == 118_287)
 
 

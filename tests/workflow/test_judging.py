@@ -2,12 +2,11 @@
 
 import csv
 import json
-import shutil
 
 import pytest
 from command import lowshot
 from made_up_run import made_up_run, predictions
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lowshot.core.files import read_json
 from lowshot.core.runs import Run
@@ -28,16 +27,6 @@ BROKEN = {
 }
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path)
-        yield launched
-        launched.close()
-
-
 @pytest.fixture
 def write(archives, tmp_path):
     """A page with these answers to one question, in this order."""
@@ -52,12 +41,12 @@ def write(archives, tmp_path):
 
 
 @pytest.fixture
-def visit(chromium):
+def visit(browser):
     """Each visit is in a browser of its own, unless it is `beside` a tab."""
     faults, contexts = [], []
 
     def visited(address, name=None, beside=None, script="", **device):
-        contexts.append(beside.context if beside else chromium.new_context(offline=True, **device))
+        contexts.append(beside.context if beside else browser.new_context(offline=True, **device))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.add_init_script(script)
@@ -147,6 +136,10 @@ def test_judgements_reach_the_tables_once_a_cell_is_whole(copy, visit, tmp_path)
     sign(page, "script two", "another judge")
     page.keyboard.type("yyy")
     lowshot("judge", run, "--take", first, "--take", save(page, tmp_path / "second.json"))
+
+    # Drawing alone would leave the new votes out of the tables.
+    refusal = copy.snakemake("tables", "--profile", "profiles/redraw", "-F", succeeds=False)
+    assert "tally_judgements: it has not read results/mini/judgements/" in refusal
 
     rerun = {"tally_judgements", "pick_examples", "table", "figure", "compare", "write_report"}
     assert copy.planned().keys() == rerun

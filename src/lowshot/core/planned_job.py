@@ -11,7 +11,10 @@ Wildcards = Mapping[str, str]
 
 @dataclass(frozen=True)
 class PlannedJob:
-    """A study gives the first four fields, the plan the next two, and Snakemake the rest."""
+    """A study gives the first four fields, the plan the next two, and Snakemake the rest.
+
+    A study also gives any `inputs` that a user adds to the run, so that a new one is noticed.
+    """
 
     # All that decides the result, beside the inputs and the code.
     settings: Json = field(default_factory=dict)

@@ -76,7 +76,7 @@ class MetaVL(Study[MetaVLConfig]):
         self.trained = [name for each in self.trainings for name in each]  # with the repeats
         # The model whose predictions the figures show.
         self.featured = "metavl" if "metavl" in self.models else self.models[0]
-        self.judgements = sorted(map(str, (workspace.run / JUDGEMENTS).glob("*.json")))
+        self.judgements = sorted((workspace.run / JUDGEMENTS).glob("*.json"))
         self._compute, self._pretrained = workspace.config.compute, workspace.pretrained
         self._align_jobs = {model: self._align_job(model) for model in self.trained}
         self._meta_trainings = {
@@ -86,7 +86,7 @@ class MetaVL(Study[MetaVLConfig]):
         self.conditions = Conditions(self.config)
         repeats = self.config.repeats
         asked = self.trainings if repeats.questions and repeats.seeds > 1 else []
-        self.scoring = ScoringJobs(self.config, self.data, self.conditions, asked)
+        self.scoring = ScoringJobs(self.config, self.data, self.conditions, asked, self.judgements)
         self.naming, self.released = NamingJobs(self), ReleasedJobs(self)
         self.evidence = EvidenceJobs(self)
 

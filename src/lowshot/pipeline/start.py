@@ -14,7 +14,7 @@ from lowshot.reruns import kept
 from lowshot.reruns.planned import key_of, read_planned, request_id, write_planned
 from lowshot.reruns.records import Record, Records
 from lowshot.reruns.shelf import Shelf, shelf_of
-from lowshot.reruns.staleness import changed_settings, differences, reasons
+from lowshot.reruns.staleness import changed_settings, differences, reasons, unread_inputs
 
 _LISTED = 10
 _NO_EFFECT = {"compute", "figures", "mirror"}  # on any number
@@ -34,6 +34,7 @@ def _unlike_the_config(
             else:  # its rule is not allowed: figures are drawn with no data, under any code
                 job = plan.without_data.job(record.stage, record.wildcards)
                 found = changed_settings(job, record.settings | record.choices, own_files=False)
+                found += unread_inputs(job, record)
             if found:
                 yield record, found[0]
 

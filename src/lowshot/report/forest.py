@@ -38,6 +38,8 @@ def forest(
                 chart.record(mean, low, high, **about, **{name: key})
     axes.axvline(0, color=ink(), linewidth=0.6, zorder=1)
     axes.set_yticks(range(len(labels)), labels.values())
+    for label in axes.get_yticklabels():  # `forest_height` knows nothing of a font's own spacing
+        label.set_linespacing(1.15)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y", visible=False)

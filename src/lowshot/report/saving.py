@@ -24,7 +24,7 @@ _MARGIN = 0.03
 def _add_footer(figure: Figure, note: str) -> float:
     """Under the figure's lower edge. Returns the height that it takes there."""
     width, height = figure.get_size_inches()
-    lines = wrapped(note, width - 2 * _MARGIN, mpl.rcParams["font.size"])
+    lines = wrapped(note, width - 2 * _MARGIN, mpl.rcParams["font.size"], style="italic")
     place = _MARGIN / width, -_MARGIN / height
     footer = figure.text(*place, "\n".join(lines), va="top", color=GREY, style="italic")
     return float(footer.get_window_extent().height / figure.dpi + 2 * _MARGIN)

@@ -74,12 +74,17 @@ def in_legend(label: str) -> str:
 
 
 def wrapped(
-    text: str, width: float, size: float, max_lines: int | None = None, weight: Any = "normal"
+    text: str,
+    width: float,
+    size: float,
+    max_lines: int | None = None,
+    weight: Any = "normal",
+    style: Any = "normal",
 ) -> list[str]:
     """Lines of `text` that fit `width` in the style's font, at a size in points. A newline is
     shown as a sign."""
     visible = "".join("↵" if c == "\n" else c if c.isprintable() else " " for c in text)
-    font = FontProperties(size=size, weight=weight)
+    font = FontProperties(size=size, weight=weight, style=style)
 
     def inches(line: str) -> float:
         return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] / 72

@@ -63,10 +63,14 @@ def changed_settings(job: PlannedJob, recorded: Json, own_files: bool = True) ->
     return [*dict.fromkeys(found)]
 
 
+def unread_inputs(job: PlannedJob, record: Record) -> list[str]:
+    return [f"it has not read {file}" for file in job.inputs if file not in record.inputs]
+
+
 def reasons(plan: Expected, record: Record, records: Records | None = None) -> list[str]:
     """Why it is stale, if it is; with `records`, by its inputs too. No result is read."""
     job = plan.job(record.stage, record.wildcards)
-    found = changed_settings(job, record.settings | record.choices)
+    found = changed_settings(job, record.settings | record.choices) + unread_inputs(job, record)
     if record.code != plan.code(job):
         found.append(CODE)
     if records and (file := records.replaced_input(record)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import cycle
 
-from lowshot.metavl.evidence.results import EvidenceResults
+from lowshot.metavl.evidence.results import ANSWERS, EvidenceResults
 from lowshot.metavl.report.marks import PAPERS_MARKS, marks_of, model_keys, shown
 from lowshot.metavl.report.results import SCORER_LABELS, shown_scorers
 from lowshot.report.chart import Chart, key
@@ -29,7 +29,7 @@ def _runs(results: EvidenceResults) -> Iterator[tuple[Labelled, int, Mark]]:
 @report_figure(
     "What each condition changes",
     "The change in accuracy from the standard condition, paired by question.",
-    inputs=["standard", "conditions"],
+    inputs=ANSWERS,
     models=model_keys,
     series=PAPERS_MARKS,
 )

@@ -33,7 +33,6 @@ class EvidenceJobs:
             results=EvidenceResults,
             facts=self._facts,
             data=metavl.data_parts,
-            inputs=("alignments",),
             in_report=False,
         )
 

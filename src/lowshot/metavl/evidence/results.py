@@ -10,6 +10,8 @@ from lowshot.report.deviations import Matter
 from lowshot.report.results import Labelled
 
 STANDARD = Labelled(key="standard", label="Standard")
+# The inputs of what shows the answers to questions. The text tasks need no aligned model.
+ANSWERS = ("standard", "conditions", "alignments")
 
 
 class EvidencePresentation(ScoresPresentation):
@@ -33,7 +35,7 @@ class EvidenceResults(ScoredResults):
         }
 
     def sizes(self) -> list[Matter]:
-        images = [each["train_images"] for each in self.files["alignments"]]
+        images = [each["train_images"] for each in self.files.get("alignments", [])]
         return [*([captioned(max(images))] if images else []), *super().sizes()]
 
     def matrix(self) -> list[tuple[Labelled, Labelled, int]]:

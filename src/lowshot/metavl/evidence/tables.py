@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from statistics import fmean, stdev
 
-from lowshot.metavl.evidence.results import STANDARD, EvidenceResults
+from lowshot.metavl.evidence.results import ANSWERS, STANDARD, EvidenceResults
 from lowshot.metavl.report.results import (
     NOT_APPLICABLE,
     SCORER_LABELS,
@@ -32,7 +32,7 @@ def _columns(scorers: Iterable[str], *parts: str) -> list[Column]:
     ]
 
 
-@report_table("Accuracy by condition", inputs=["standard", "conditions"])
+@report_table("Accuracy by condition", inputs=ANSWERS)
 def conditions(results: EvidenceResults) -> Table:
     scorers, rows = shown_scorers(results.leading()), []
     for dataset, model, shots in results.matrix():
@@ -62,7 +62,7 @@ def conditions(results: EvidenceResults) -> Table:
     return Table(caption, ("Run of", "Condition"), columns, rows, results.run_note, notes)
 
 
-@report_table("Seeds of the demonstrations", inputs=["standard", "conditions"], when="seeds")
+@report_table("Seeds of the demonstrations", inputs=ANSWERS, when="seeds")
 def seeds(results: EvidenceResults) -> Table:
     names, rows = [STANDARD.key, *results.presentation.seeds], []
     for dataset, model, shots in results.matrix():

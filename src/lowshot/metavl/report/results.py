@@ -79,7 +79,7 @@ class AlignedResults(Results):
     def has_full_data(self) -> bool:
         """The paper aligns each model on all of COCO, or on half."""
         whole = _PAPER_CAPTION_IMAGES
-        aligned_on = {each["train_images"] for each in self.files["alignments"]}
+        aligned_on = {each["train_images"] for each in self.files.get("alignments", [])}
         return aligned_on <= {whole, whole // 2, (whole + 1) // 2}
 
 

@@ -1,6 +1,7 @@
 """The jobs that work on saved predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from lowshot.core.files import Json
 from lowshot.core.planned_job import PlannedJob
@@ -17,6 +18,7 @@ class ScoringJobs:
     data: MetaVLData
     conditions: Conditions
     trainings: list[list[str]]  # each model and its repeats; empty if no repeat is asked
+    judgements: list[Path]  # the files that the run has taken
 
     @property
     def datasets(self) -> list[str]:
@@ -66,7 +68,7 @@ class ScoringJobs:
 
     @stage()
     def tally_judgements(self) -> PlannedJob:
-        return self._with_intervals()
+        return replace(self._with_intervals(), inputs=self.judgements)
 
     @stage()
     def pick_examples(self) -> PlannedJob:
