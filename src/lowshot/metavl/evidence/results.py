@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from typing import cast
 
 from lowshot.core.files import Json
-from lowshot.metavl.report.results import ScoredResults, ScoresPresentation
+from lowshot.metavl.report.results import ScoredResults, ScoresPresentation, captioned
 from lowshot.metavl.scoring.formats import ScoresFile
+from lowshot.report.deviations import Matter
 from lowshot.report.results import Labelled
 
 STANDARD = Labelled(key="standard", label="Standard")
+# The inputs of what shows the answers to questions. The text tasks need no aligned model.
+ANSWERS = ("standard", "conditions", "alignments")
 
 
 class EvidencePresentation(ScoresPresentation):
@@ -30,6 +33,10 @@ class EvidenceResults(ScoredResults):
             for file in scores
             for run in file["runs"]
         }
+
+    def sizes(self) -> list[Matter]:
+        images = [each["train_images"] for each in self.files.get("alignments", [])]
+        return [*([captioned(max(images))] if images else []), *super().sizes()]
 
     def matrix(self) -> list[tuple[Labelled, Labelled, int]]:
         """Each (dataset, model, shots) that has further conditions."""
