@@ -77,7 +77,7 @@ def forecast(
     from lowshot.core.metrics import metric_named
     from lowshot.data.tables.roles import Named
     from lowshot.data.tables.scores import read_in_units_of
-    from lowshot.labelling.advice.decision import decide, rivals_among
+    from lowshot.labelling.advice.decision import decide, on_uncompared, rivals_among
     from lowshot.labelling.advice.questions import Questions
 
     # All that can be refused is, before a pilot is measured.
@@ -114,8 +114,9 @@ def forecast(
         rows = read_counts([("--test-size", test_size)])[0] if test_size else None
         found = sources.from_scores(file, named, chance, rows)
 
-    decisions = []
-    for rivals in rivals_among(found.curves):
+    groups, decisions = rivals_among(found.curves), []
+    found.notes += on_uncompared(groups)
+    for rivals in groups:
         fitted = rivals[0].fitted
         if target is not None:
             wanted = read_in_units_of(
