@@ -83,6 +83,13 @@ def test_the_forecaster_needs_no_extra(base, tmp_path):
     assert 0.77 < json.loads(answer)[0]["forecasts"][0]["score"] < 1
     assert "5 runs" in base.lowshot("forecast", "pilot.xlsx", "--plot", "a.png", cwd=tmp_path)
     assert Image.open(tmp_path / "a.png").width > 300
+    base.lowshot("forecast", "pilot.csv", "--out", ".", cwd=tmp_path)
+    assert "Recommendation" in (tmp_path / "forecast.html").read_text()
+    program = (
+        "import lowshot; from sklearn import datasets, naive_bayes;"
+        "print(lowshot.pilot(naive_bayes.GaussianNB(), *datasets.load_iris(return_X_y=True)))"
+    )
+    assert "50 runs at 10 sizes" in call(base.python, "-c", program)
     assert not (base.site / "torch").exists()
 
 
@@ -90,11 +97,12 @@ def test_a_command_that_needs_the_extra_says_how_to_add_it(base, tmp_path):
     cure = shlex.join([str(base.python), "-m", "pip", "install", "lowshot[workflow]"])
     line = {"prediction": "a crimson one", "answers": ["red"] * 10}
     (tmp_path / "lines.jsonl").write_text(json.dumps(line))
+    (tmp_path / "texts.csv").write_text("text,label\nmy card was charged twice,billing\n")
     (tmp_path / "answers.txt").write_text("red\nblue\n")
     for command in (
         ["verify", "results/demo"],
         ["accept", "results/demo", "--reason", "Harmless"],
-        ["judge", "results/demo"],
+        ["forecast", "texts.csv", "--model", "tfidf"],
         ["score", "lines.jsonl", "--metric", "matched", "--candidates", "answers.txt"],
     ):
         assert cure in base.lowshot(*command, cwd=tmp_path, succeeds=False)
