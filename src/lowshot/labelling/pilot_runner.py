@@ -108,7 +108,8 @@ class PilotRunner:
 
     def _run(self, jobs: Sequence[Job], output: str, doing: str) -> list[Path]:
         if left := [job for job in jobs if not job.outputs[output].exists()]:
-            self._say(doing)
+            hours = f" That is {len(left)} trainings, which can take hours without a GPU."
+            self._say(doing + hours * (len(left) > 1))
             with progress_bars():
                 progress = Progress("trainings", len(left)) if left[1:] else None
                 for done, job in enumerate(left, start=1):
