@@ -9,9 +9,13 @@ ENDINGS = SUFFIXES | {"figure": [*VECTOR_FORMATS, *SUFFIXES["figure"]]}
 def check_figures():
     or_exit(plan.report.check_figures)
     for target in map(Path, workflow.dag.targetfiles):
-        kind = target.suffix[1:]
-        if target.parent == plan.run / "figures" and kind in {"pdf", "svg"} - {*VECTOR_FORMATS}:
+        if target.parent != plan.run / "figures":
+            continue
+        if (kind := target.suffix[1:]) in {"pdf", "svg"} - {*VECTOR_FORMATS}:
             sys.exit(f"lowshot: {target} is not made, since figures.formats lacks {kind}. Add it.")
+        # Snakemake overlooks changed params in a job that has a new output.
+        if not all(target.with_suffix(f".{each}").exists() for each in VECTOR_FORMATS):
+            workflow.dag.forcefiles.add(str(target))
 
 
 def result_files(paper, keys):

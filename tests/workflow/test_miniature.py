@@ -232,6 +232,7 @@ def test_the_block_of_figures_only_draws_them_again(copy):
     change = {"figures": {"width": "column", "formats": ["svg"], "style": "ggplot"}}
     assert copy.planned(config=change) == {"figure": 17, "write_report": 1}
     stem = "results/mini/figures/metavl_figure4"
+    assert copy.planned(f"{stem}.png", config=change) == {"figure": 1}
     assert "formats lacks pdf" in copy.snakemake(f"{stem}.pdf", config=change, succeeds=False)
     typo = {"figures": {"colours": {"metalv": "red"}}}
     assert "Did you mean metavl?" in copy.snakemake(config=typo, succeeds=False)
