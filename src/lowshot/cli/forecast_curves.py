@@ -153,14 +153,13 @@ def from_texts(file: Path, options: TextOptions, metric: str) -> Found:
             f"cannot keep the pilot's work in {cache} ({error}). Set XDG_CACHE_HOME to a folder "
             "with room."
         ) from error
+    tried, history = {runner.classifier for runner in runners}, _history()
+    next_model = "encoder" if "embeddings" in tried else "embeddings"
     for runner, each in zip(runners, measured, strict=True):
         curve = each.curve(metric, runner.name)
-        untried = [
-            kind for kind in ("embeddings", "encoder") if all(r.classifier != kind for r in runners)
-        ]
-        if "encoder" in untried:
-            curve = replace(curve, stronger=f"a stronger model (--model {untried[0]})")
-        _remember(_history(), curve, [runner.classifier, runner.model], texts.marks)
+        if "encoder" not in tried:
+            curve = replace(curve, stronger=f"a stronger model (--model {next_model})")
+        _remember(history, curve, [runner.classifier, runner.model], texts.marks)
         curves.append(curve)
     notes = [*map(_as_options, measured[0].notes(metric))]
     notes += [f"The model {runner.name} is {runner.description}." for runner in runners]

@@ -58,8 +58,15 @@ class Forecast:
 
     def __post_init__(self) -> None:
         self.in_hand = max(self.in_hand, round(self.pilot.sizes[-1]))
-        self.own_fan = Fan.around(self.pilot, self.model(self.pilot), self.chance)
-        self.fan = self.own_fan.with_luck(self.test_rows)
+
+    @cached_property
+    def own_fan(self) -> Fan:
+        """Without the luck of the test set."""
+        return Fan.around(self.pilot, self.model(self.pilot), self.chance)
+
+    @cached_property
+    def fan(self) -> Fan:
+        return self.own_fan.with_luck(self.test_rows)
 
     @classmethod
     def of_runs(
@@ -76,12 +83,10 @@ class Forecast:
     ) -> Self:
         """A `Metric` is already in the scores' units. `lines` are the runs' own, in a file."""
         sizes = numbers(sizes, "size", 1, MAX_SIZE)
-        if isinstance(metric, str):
-            metric = metric_named(metric).suiting(
-                numbers(scores, "score", -np.inf, np.inf).tolist()
-            )
-        metric = metric or SCORE
         scores = numbers(scores, "score", -np.inf, np.inf)
+        if isinstance(metric, str):
+            metric = metric_named(metric).suiting(scores.tolist())
+        metric = metric or SCORE
         if metric.falls and (scores < 0).any():
             raise ForecastError(
                 f"no {metric.title} is negative. For one that scikit-learn has negated, give its "

@@ -62,6 +62,11 @@ class Scale:
         return -1 if self.metric.falls else 1
 
     @property
+    def heading(self) -> str:
+        """The metric at the start of a sentence. `capitalize` would turn macro-F1 into Macro-f1."""
+        return self.metric.title[0].upper() + self.metric.title[1:]
+
+    @property
     def has_points(self) -> bool:
         return self.metric.style == "share" or self.metric.in_hundredths
 

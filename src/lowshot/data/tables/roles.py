@@ -161,9 +161,8 @@ class Columns:
         plain = [at for at in found if not heads[at].says(HELD_OUT | TRAINING)]
         twins = any((heads[at].metric, heads[at].subject) in marked for at in plain)
         # Keras logs `acc`, `loss` and `val_loss`, and a user may mean either metric.
-        if twins and {heads[at].is_other_scale for at in held} == {True} != {
-            heads[at].is_other_scale for at in plain
-        }:
+        holds_only_losses = all(heads[at].is_other_scale for at in held)
+        if twins and holds_only_losses and not all(heads[at].is_other_scale for at in plain):
             raise self.ask("score", sorted(held + plain))
         found = held if twins else sorted(held + plain)
         found = self._prefer(found, lambda each: not each.is_other_scale)

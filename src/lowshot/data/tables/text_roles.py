@@ -12,8 +12,7 @@ from lowshot.data.tables.columns import Row, Survey
 from lowshot.data.tables.headers import NOTES, header
 from lowshot.data.tables.numbers import as_number
 from lowshot.data.tables.reader import read_rows
-from lowshot.data.tables.reading import quoted
-from lowshot.data.tables.roles import label_columns, sizes_across, text_columns
+from lowshot.data.tables.roles import Columns, Named, label_columns, sizes_across, text_columns
 
 _ROWS, _LONGEST_HEADER = 2_000, 40
 _PROSE_WORDS, _PROSE_LENGTH, _PROSE_ROWS = 4, 20, 20
@@ -111,9 +110,7 @@ class FirstRows:
         return bool(texts) or any(map(self._is_prose, range(len(self.names))))
 
     def _ask(self, role: str, among: Sequence[int]) -> LowshotError:
-        names = quoted([self.names[at] for at in among or range(len(self.names))])
-        problem = f"any of {names} could be" if among else f"none of {names} is plainly"
-        return LowshotError(f"{self._file}: {problem} the {role}. Name it with --{role}-column.")
+        return Columns(self._file, self._heads, self._cells, Named()).ask(role, among)
 
     def texts(self, label: str | None) -> list[str]:
         """A subject goes with its body. Other prose may be a reply that gives the label away."""

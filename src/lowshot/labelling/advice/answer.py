@@ -72,9 +72,8 @@ class Answer:
         return max(_MORE_LABELS, 10 ** math.floor(math.log10(self.now) - 0.5))
 
     def on_present(self) -> str:
-        title = self.scale.metric.title
         return (
-            f"{title[0].upper()}{title[1:]} is {self.interval(self.now)} with the {self.now:,} "
+            f"{self.scale.heading} is {self.interval(self.now)} with the {self.now:,} "
             f"{self.scale.counted} in hand{f', for {self.name}' if self.name else ''}."
         )
 

@@ -25,6 +25,10 @@ class Standing(NamedTuple):
     crossing: int | None  # with the curve that leads now
 
 
+def _chance_ahead(answer: Answer, other: Answer, size: int) -> float:
+    return float(chances_of_best([answer.fitted, other.fitted], size)[0])
+
+
 class Decision:
     """For one curve, or for several of one task and metric."""
 
@@ -60,10 +64,6 @@ class Decision:
         sure = [each for each in first if each.target and each.target.status == "reached"]
         return self._best_at(soonest, sure or first), soonest
 
-    def _ahead(self, answer: Answer, size: int) -> float:
-        """Its chance of being ahead of the leader."""
-        return float(chances_of_best([answer.fitted, self.leader.fitted], size)[0])
-
     def comparison(self) -> Iterator[str]:
         if not (standings := self.standings):
             return
@@ -90,7 +90,7 @@ class Decision:
             else:
                 verb = "may overtake" if met > self.now else "fell behind"
                 event = f"{verb} {leader.name} at about {count(met)} {counted}"
-            ahead = likelihood(self._ahead(other, self.later))
+            ahead = likelihood(_chance_ahead(other, leader, self.later))
             yield f"{other.name} {event}. It is {ahead} likely to be ahead at {self.later:,}."
 
     def _on_choice(self) -> str:
@@ -98,10 +98,10 @@ class Decision:
         if self.choice is self.leader or self._chosen_for == self.now:
             others = [each for each in self.answers if each is not self.choice]
             second = self._best_at(self.now, others)
-            ties = chances_of_best([second.fitted, self.choice.fitted], self.now)[0] > _TIE
+            ties = _chance_ahead(second, self.choice, self.now) > _TIE
             return f"Use {choice}{f', though {second.name} is about as good' if ties else ''}."
         # Only about half of all forecast crossings come true.
-        if self._ahead(self.choice, self._chosen_for) >= _CLEAR:
+        if _chance_ahead(self.choice, self.leader, self._chosen_for) >= _CLEAR:
             return f"Plan on {choice}, though {leader} is ahead for now."
         return f"Use {leader} for now, and keep measuring {choice}, which may overtake it."
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from lowshot.core.digests import digest
 from lowshot.core.files import Json, read_json, write_json
+from lowshot.forecaster.fan import AHEAD
 from lowshot.forecaster.pilot import MAX_SIZE
 from lowshot.labelling.advice.answer import Curve
 
 _MARKS, _SHARED, _SHOWN = 64, 0.8, 3
-_DOUBLINGS = np.arange(0, 20.01, 0.125)  # from the pilot's largest size
 
 
 def marks_of(items: Iterable[object]) -> set[str]:
@@ -53,7 +53,7 @@ class History:
         sample = sorted(marks)[:_MARKS]
         path = folder / f"{digest([fitted.in_hand, sample, [*curve.scores]])[:16]}.json"
         if not path.exists():
-            columns = fitted.columns((largest * 2**_DOUBLINGS).clip(1, MAX_SIZE))
+            columns = fitted.columns((largest * 2**AHEAD).clip(1, MAX_SIZE))
             entry = {"date": str(date.today()), "in_hand": fitted.in_hand, "marks": sample}
             write_json(
                 path, entry | {"curve": {key: each.tolist() for key, each in columns.items()}}

@@ -8,9 +8,9 @@ _NOTE = "Low and High are the range of the runs where measured, and a 90% interv
 
 def outlook_table(label: str, decision: Decision, notes: list[str], run_note: str) -> Table:
     answer = decision.choice
-    curve, pilot, title = answer.curve, answer.fitted.pilot, answer.scale.metric.title
+    curve, pilot = answer.curve, answer.fitted.pilot
     columns = [
-        Column("score", f"{title[0].upper()}{title[1:]} (%)"),
+        Column("score", f"{answer.scale.heading} (%)"),
         Column("low", "Low"),
         Column("high", "High"),
     ]
